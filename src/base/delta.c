@@ -1,0 +1,42 @@
+#include "base/delta.h"
+
+static void delta_free(void *data)
+{
+    PfDelta *delta = data;
+    g_free(delta->name);
+    g_strfreev(delta->before);
+    g_strfreev(delta->after);
+    g_free(delta);
+}
+
+GPtrArray *pf_deltas_new(void)
+{
+    return g_ptr_array_new_with_free_func(delta_free);
+}
+
+void pf_deltas_add(GPtrArray *deltas, const char *name, char **before, char **after)
+{
+    PfDelta *delta = g_new(PfDelta, 1);
+    *delta = (PfDelta){g_strdup(name), before, after};
+    g_ptr_array_add(deltas, delta);
+}
+
+static void put_paths(cJSON *item, const char *key, char **paths)
+{
+    if (paths)
+        pf_json_put_strv(item, key, paths);
+    else
+        cJSON_AddNullToObject(item, key);
+}
+
+cJSON *pf_deltas_to_json(const GPtrArray *deltas)
+{
+    cJSON *list = cJSON_CreateArray();
+    PF_EACH (PfDelta, delta, deltas) {
+        cJSON *item = pf_json_append(list);
+        pf_json_put(item, "rule", delta->name);
+        put_paths(item, "before", delta->before);
+        put_paths(item, "after", delta->after);
+    }
+    return list;
+}

@@ -1,0 +1,228 @@
+#include "base/json.h"
+
+static bool fail_at(const PfJson *json, const char *at, GError **error, const char *cause)
+{
+    const char *newline = memrchr(json->text, '\n', (size_t)(at - json->text));
+    const char *line = newline ? newline + 1 : json->text;
+    return pf_fail(error, PF_ERROR_INVALID, "%s:%zu:%zu: %s", json->name,
+                   pf_count_byte(json->text, (size_t)(at - json->text), '\n') + 1,
+                   pf_count_chars(line, (size_t)(at - line)) + 1, cause);
+}
+
+/* Counts the string literals that precede `target`. Returns whether it was reached. */
+static bool count_literals(const cJSON *node, const cJSON *target, size_t *count)
+{
+    for (; node; node = node->next) {
+        if (node == target)
+            return true;
+        *count += (node->string != NULL) + (size_t)cJSON_IsString(node);
+        if (count_literals(node->child, target, count))
+            return true;
+    }
+    return false;
+}
+
+static const char *end_of_literal(const char *quote)
+{
+    const char *at = quote + 1;
+    while (*(at += strcspn(at, "\"\\")) == '\\')
+        at += 2;
+    return at + 1;
+}
+
+/* cJSON keeps no positions, but a member's key is the n-th string literal of the text. */
+static const char *locate(const PfJson *json, const cJSON *node)
+{
+    size_t count = 0;
+    const char *at = json->text;
+    count_literals(json->root, node, &count);
+    while (count--)
+        at = end_of_literal(strchr(at, '"'));
+    bool is_literal = node->string || cJSON_IsString(node);
+    return is_literal ? strchr(at, '"') : at + strspn(at, ",: \t\r\n");
+}
+
+bool pf_json_fail(const PfJson *json, const cJSON *node, GError **error, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *cause = g_strdup_vprintf(format, args);
+    va_end(args);
+    return fail_at(json, locate(json, node), error, cause);
+}
+
+/* What cJSON lets through, in a text that it accepted. */
+static bool check_characters(const PfJson *json, size_t len, GError **error)
+{
+    bool quoted = false;
+    for (const char *at = json->text; at < json->text + len; at++) {
+        if (*at == '"') {
+            quoted = !quoted;
+        } else if (*at == '\\') {
+            if (strncmp(++at, "u0000", 5) == 0)
+                return fail_at(json, at - 1, error, "\\u0000 is not allowed in a string");
+            if (*at == 'u' && strspn(at + 1, "0123456789abcdefABCDEF") < 4)
+                return fail_at(json, at - 1, error, "\\u needs four hexadecimal digits");
+        } else if ((uint8_t)*at < ' ' && (quoted || !*at || !strchr("\t\r\n", *at))) {
+            return fail_at(json, at, error, "a raw control character is not allowed here");
+        }
+    }
+    return true;
+}
+
+static bool check_duplicates(const PfJson *json, const cJSON *node, GError **error)
+{
+    g_autoptr(GHashTable) seen = NULL;
+    if (cJSON_IsObject(node) && node->child && node->child->next)
+        seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (const cJSON *child = node->child; child; child = child->next) {
+        if (seen && !g_hash_table_add(seen, child->string))
+            return pf_json_fail(json, child, error, "duplicate key \"%s\": keep one",
+                                child->string);
+        if (child->child && !check_duplicates(json, child, error))
+            return false;
+    }
+    return true;
+}
+
+static const char *syntax_hint(const char *text, const char *at)
+{
+    const char *before = at;
+    while (before > text && g_ascii_isspace(before[-1]))
+        before--;
+    if (!text[strspn(text, " \t\r\n")])
+        return "not valid JSON: it is empty; write {} for no entries";
+    if (*at == '/' || *at == '#' || (before > text && strchr("/#", before[-1])))
+        return "not valid JSON: comments are not allowed";
+    if (*at == '\\')
+        return "not valid JSON: a bad escape";
+    return *at ? "not valid JSON: check the commas, quotes and brackets here"
+               : "not valid JSON: it ends too early";
+}
+
+bool pf_json_parse(PfJson *json, const char *name, const char *text, size_t len, GError **error)
+{
+    const char *end = text;
+    *json = (PfJson){name, text, NULL};
+    if (!g_utf8_validate_len(text, len, &end))
+        return fail_at(json, end, error, "not valid UTF-8");
+    json->root = cJSON_ParseWithLengthOpts(text, len + 1, &end, true);
+    if (!json->root)
+        return fail_at(json, end, error, syntax_hint(text, end));
+    return check_characters(json, len, error) && check_duplicates(json, json->root, error);
+}
+
+bool pf_json_parse_object(PfJson *json, const char *name, const PfText *text, GError **error)
+{
+    return pf_json_parse(json, name, text->str, text->len, error) &&
+           (cJSON_IsObject(json->root) ||
+            pf_json_fail(json, json->root, error, "expected an object, in { }"));
+}
+
+void pf_json_clear(PfJson *json)
+{
+    g_clear_pointer(&json->root, cJSON_Delete);
+}
+
+bool pf_json_check_keys(const PfJson *json, const cJSON *object, const char *const *known,
+                        GError **error)
+{
+    for (const cJSON *member = object->child; member; member = member->next)
+        if (!g_strv_contains(known, member->string))
+            return pf_json_fail(json, member, error, "unknown key \"%.64s\"; did you mean \"%s\"?",
+                                member->string, pf_nearest(member->string, known));
+    return true;
+}
+
+cJSON *pf_json_get(const cJSON *object, const char *key)
+{
+    cJSON *member = cJSON_GetObjectItemCaseSensitive(object, key);
+    return cJSON_IsNull(member) ? NULL : member;
+}
+
+const char *pf_json_string(const cJSON *object, const char *key)
+{
+    return cJSON_GetStringValue(pf_json_get(object, key));
+}
+
+int64_t pf_json_int(const cJSON *object, const char *key)
+{
+    const cJSON *member = pf_json_get(object, key);
+    return cJSON_IsNumber(member) ? (int64_t)member->valuedouble : 0;
+}
+
+bool pf_json_flag(const cJSON *object, const char *key)
+{
+    return cJSON_IsTrue(pf_json_get(object, key));
+}
+
+char **pf_json_to_strv(const cJSON *node)
+{
+    if (cJSON_IsString(node))
+        return g_strdupv((char *[]){node->valuestring, NULL});
+    if (!cJSON_IsArray(node))
+        return NULL;
+    g_autoptr(GPtrArray) strings = pf_strings_new();
+    for (const cJSON *item = node->child; item; item = item->next) {
+        if (!cJSON_IsString(item))
+            return NULL;
+        g_ptr_array_add(strings, g_strdup(item->valuestring));
+    }
+    return pf_strings_end(g_steal_pointer(&strings));
+}
+
+static cJSON *new_string(const char *value)
+{
+    g_autofree char *valid = value ? g_utf8_make_valid(value, -1) : NULL;
+    return valid ? cJSON_CreateString(valid) : cJSON_CreateNull();
+}
+
+void pf_json_put(cJSON *object, const char *key, const char *value)
+{
+    cJSON_AddItemToObject(object, key, new_string(value));
+}
+
+void pf_json_put_int(cJSON *object, const char *key, int64_t value)
+{
+    cJSON_AddNumberToObject(object, key, (double)value);
+}
+
+void pf_json_put_strv(cJSON *object, const char *key, char *const *values)
+{
+    cJSON *array = cJSON_AddArrayToObject(object, key);
+    PF_EACH_STRING (value, values)
+        cJSON_AddItemToArray(array, new_string(value));
+}
+
+void pf_json_put_strings(cJSON *object, const char *key, const GPtrArray *values)
+{
+    pf_json_put_strv(object, key, (char **)values->pdata);
+}
+
+void pf_json_put_text(cJSON *object, const char *key, const PfText *text)
+{
+    cJSON_AddItemToObject(object, key, cJSON_CreateStringReference(text->str));
+}
+
+cJSON *pf_json_append(cJSON *array)
+{
+    cJSON *object = cJSON_CreateObject();
+    cJSON_AddItemToArray(array, object);
+    return object;
+}
+
+void pf_json_quote(GString *out, const char *value)
+{
+    cJSON node = {.type = cJSON_String, .valuestring = (char *)value};
+    g_autofree char *quoted = cJSON_PrintUnformatted(&node);
+    g_string_append(out, quoted);
+}
+
+PfText *pf_json_print(const cJSON *root, bool indented)
+{
+    char *printed = indented ? cJSON_Print(root) : cJSON_PrintUnformatted(root);
+    size_t len = strlen(printed);
+    printed = g_realloc(printed, len + 2);
+    memcpy(printed + len, "\n", 2);
+    return pf_text_adopt(printed, len + 1);
+}

@@ -1,0 +1,114 @@
+#include "source/decode.h"
+
+static const struct {
+    const char *mark;
+    size_t len;
+    const char *encoding;
+} marks[] = {
+    {"\xFF\xFE\0\0", 4, "UTF-32LE"}, {"\0\0\xFE\xFF", 4, "UTF-32BE"}, {"\xFF\xFE", 2, "UTF-16LE"},
+    {"\xFE\xFF", 2, "UTF-16BE"},     {"\xEF\xBB\xBF", 3, "UTF-8"},
+};
+
+static PfText *convert(const char *bytes, size_t len, const char *encoding, GError **error)
+{
+    gsize used = 0;
+    gsize size = 0;
+    char *text = g_convert(bytes, (gssize)len, "UTF-8", encoding, &used, &size, NULL);
+    if (text && used == len)
+        return pf_text_adopt(text, size);
+    g_free(text);
+    g_autofree char *good = g_convert(bytes, (gssize)used, "UTF-8", encoding, NULL, &size, NULL);
+    return pf_fail_null(error, PF_ERROR_INVALID, "line %zu is not valid %s",
+                        pf_count_byte(good, good ? size : 0, '\n') + 1, encoding);
+}
+
+PfText *pf_decode(PfText *bytes, GError **error)
+{
+    size_t i = 0;
+    while (i < G_N_ELEMENTS(marks) &&
+           (bytes->len < marks[i].len || memcmp(bytes->str, marks[i].mark, marks[i].len) != 0))
+        i++;
+    pf_auto(PfText) text = i == G_N_ELEMENTS(marks)
+                               ? pf_ref(bytes)
+                               : convert(bytes->str + marks[i].len, bytes->len - marks[i].len,
+                                         marks[i].encoding, error);
+    const char *bad;
+    if (!text || g_utf8_validate_len(text->str, text->len, &bad))
+        return g_steal_pointer(&text);
+    return pf_fail_null(error, PF_ERROR_INVALID, "line %zu %s; save it as UTF-8 text",
+                        pf_count_byte(text->str, (size_t)(bad - text->str), '\n') + 1,
+                        *bad ? "is not valid UTF-8" : "holds a NUL byte, as binary files do");
+}
+
+PfText *pf_tidy(const char *text, size_t len)
+{
+    while (len && g_ascii_isspace(text[len - 1]))
+        len--;
+    char *tidy = g_malloc(len + 1);
+    char *out = tidy;
+    for (const char *end = text + len; text < end;) {
+        const char *crlf = memchr(text, '\r', (size_t)(end - text));
+        size_t run = (size_t)((crlf ? crlf + 1 : end) - text);
+        out = mempcpy(out, text, run);
+        text += run;
+        if (crlf && *text == '\n') /* in bounds, since the text does not end in a CR */
+            out--;
+    }
+    *out = '\0';
+    return pf_text_adopt(tidy, (size_t)(out - tidy));
+}
+
+const char *pf_next_line(const char *line)
+{
+    const char *end = strchrnul(line, '\n');
+    return *end ? end + 1 : end;
+}
+
+static bool ends_line(const char *at)
+{
+    at += strspn(at, " \t\r");
+    return *at == '\n' || !*at;
+}
+
+static const char *skip_blank_lines(const char *line)
+{
+    while (*line && ends_line(line))
+        line = pf_next_line(line);
+    return line;
+}
+
+static bool is_dashes(const char *line)
+{
+    return strncmp(line, "---", 3) == 0 && ends_line(line + 3);
+}
+
+/* "key: value" or "key:", where the key is one word. A sentence with a colon is not one. */
+static bool is_key_line(const char *line)
+{
+    size_t len = strcspn(line, ": \t\r\n#");
+    return len && line[len] == ':' && (!line[len + 1] || g_ascii_isspace(line[len + 1]));
+}
+
+/* Text between two rulers is not front matter, and stays. */
+static const char *skip_front_matter(const char *text)
+{
+    bool keyed = false;
+    if (!is_dashes(text))
+        return text;
+    for (const char *line = pf_next_line(text); *line; line = pf_next_line(line)) {
+        if (is_dashes(line))
+            return keyed || line == pf_next_line(text) ? pf_next_line(line) : text;
+        bool continues = keyed && (*line == ' ' || *line == '\t' || strncmp(line, "- ", 2) == 0);
+        if (is_key_line(line))
+            keyed = true;
+        else if (!continues && !ends_line(line) && *line != '#')
+            break;
+    }
+    return text;
+}
+
+PfText *pf_prompt_text(const PfText *text)
+{
+    const char *start = skip_blank_lines(skip_front_matter(skip_blank_lines(text->str)));
+    return pf_tidy(start, (size_t)(text->str + text->len - start));
+}

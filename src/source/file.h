@@ -1,0 +1,44 @@
+/* One version of one input. */
+#pragma once
+
+#include "base/text.h"
+
+#include <sys/types.h>
+
+typedef enum {
+    PF_READ_SOURCE,  /* a regular file of up to PF_MAX_SOURCE */
+    PF_READ_DATA,    /* a regular file of up to PF_MAX_DATA */
+    PF_READ_PLACE,   /* only where the path leads; `bytes` stays NULL */
+    PF_READ_LISTING, /* a folder's names, sorted and each followed by a slash */
+} PfReadKind;
+
+/* A shared, immutable value. While an input does not change, every read gives the same pointer. */
+typedef struct {
+    char *path; /* as asked for */
+    PfReadKind kind;
+    char *real;       /* without symlinks */
+    GPtrArray *links; /* the real path of each symlink on the way */
+    mode_t mode;
+    uid_t owner;
+    PfText *bytes;
+    GError *error; /* why there are no bytes; it holds no path, so it can stand in a prompt */
+
+    /* Private: what was worked out from the bytes so far. */
+    pthread_mutex_t lock;
+    PfText *decoded;
+    PfText *prompt;
+    PfDigest digest;
+    void *derived;
+} PfFile;
+
+PfFile *pf_file_new(const char *path, PfReadKind kind);
+bool pf_file_equal(const PfFile *a, const PfFile *b);
+bool pf_file_is_missing(const PfFile *file);
+
+/* Each is worked out once, and lives as long as the file. An error holds no path. */
+PfText *pf_file_decoded(PfFile *file, GError **error);
+PfText *pf_file_prompt_text(PfFile *file, GError **error);
+const PfDigest *pf_file_digest(PfFile *file);
+
+/* Keeps one shared value, made from the prompt text by the first caller's `derive`. */
+void *pf_file_derive(PfFile *file, void *(*derive)(const PfText *text));

@@ -1,0 +1,238 @@
+#include "source/source.h"
+
+#include "source/look.h"
+
+#define SAVE_PATIENCE (250 * PF_MS)
+#define IDLE_LIFE (30 * PF_SECOND)
+#define ENTRY_WEIGHT ((size_t)4096) /* stands for an entry's memory and its watches */
+#define LEAST_SWEEP (32 * PF_MIB)
+
+typedef struct {
+    pthread_mutex_t lock; /* guards all below; held for a whole read, which its waiters share */
+    PfLook *look;         /* the last whole version */
+    PfText *expected;
+    int64_t used;
+} Entry;
+
+struct PfSources {
+    PfWatcher *watcher;
+    _Atomic size_t added; /* weight read since the last sweep */
+    pthread_mutex_t lock; /* guards all below */
+    GHashTable *entries[PF_READ_LISTING + 1];
+    size_t kept; /* weight that the last sweep left */
+};
+
+struct PfInputs {
+    PfSources *sources;
+    GPtrArray *files;
+    _Atomic uint64_t good_at; /* the watcher's epoch at which all were known to hold */
+};
+
+typedef enum {
+    WATCHED,   /* a change will move the epoch */
+    UNWATCHED, /* must be looked at again each time */
+    OVERTAKEN, /* a newer version is being saved */
+} Standing;
+
+static void entry_clear(void *data)
+{
+    Entry *entry = data;
+    pf_unref(entry->look);
+    pf_unref(entry->expected);
+}
+
+static void sources_clear(void *data)
+{
+    PfSources *sources = data;
+    for (size_t i = 0; i < G_N_ELEMENTS(sources->entries); i++)
+        g_hash_table_unref(sources->entries[i]);
+    pf_unref(sources->watcher);
+}
+
+PfSources *pf_sources_new(bool watch)
+{
+    PfSources *sources = pf_new(PfSources, sources_clear);
+    sources->watcher = pf_watcher_new(watch);
+    for (size_t i = 0; i < G_N_ELEMENTS(sources->entries); i++)
+        sources->entries[i] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pf_unref);
+    return sources;
+}
+
+void pf_sources_sync(PfSources *sources)
+{
+    pf_watcher_drain(sources->watcher);
+}
+
+void pf_sources_wait(PfSources *sources, int64_t duration)
+{
+    pf_watcher_wait(sources->watcher, duration);
+}
+
+static size_t weight_of(const PfLook *look)
+{
+    return ENTRY_WEIGHT + (look && look->file->bytes ? look->file->bytes->len : 0);
+}
+
+/* An entry stays while anyone holds its file, since its watches are what they rely on. */
+static void sweep(PfSources *sources, int64_t used_before)
+{
+    sources->kept = sources->added = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(sources->entries); i++) {
+        GHashTableIter iter;
+        Entry *entry;
+        g_hash_table_iter_init(&iter, sources->entries[i]);
+        while (g_hash_table_iter_next(&iter, NULL, (void **)&entry)) {
+            if (pf_is_shared(entry))
+                continue;
+            if (entry->used > used_before || (entry->look && pf_is_shared(entry->look->file)))
+                sources->kept += weight_of(entry->look);
+            else
+                g_hash_table_iter_remove(&iter);
+        }
+    }
+}
+
+void pf_sources_sweep(PfSources *sources)
+{
+    PF_LOCK(&sources->lock);
+    sweep(sources, g_get_monotonic_time() - IDLE_LIFE);
+}
+
+static Entry *entry_for(PfSources *sources, const char *path, PfReadKind kind)
+{
+    PF_LOCK(&sources->lock);
+    Entry *entry = g_hash_table_lookup(sources->entries[kind], path);
+    if (!entry) {
+        if (sources->added > MAX(sources->kept, LEAST_SWEEP))
+            sweep(sources, INT64_MAX);
+        entry = pf_new(Entry, entry_clear);
+        g_hash_table_insert(sources->entries[kind], g_strdup(path), entry);
+    }
+    return pf_ref(entry);
+}
+
+void pf_sources_expect(PfSources *sources, const char *path, PfText *bytes)
+{
+    pf_auto(Entry) entry = entry_for(sources, path, PF_READ_DATA);
+    PF_LOCK(&entry->lock);
+    pf_replace(&entry->expected, bytes);
+}
+
+static void adopt(PfSources *sources, Entry *entry, PfLook *look)
+{
+    if (entry->look && pf_file_equal(entry->look->file, look->file))
+        pf_replace(&look->file, entry->look->file);
+    else
+        sources->added += weight_of(look);
+    pf_replace(&entry->look, look);
+    pf_replace(&entry->expected, NULL);
+}
+
+/* With no earlier version to give, half a file is still not served. */
+static void give_up(PfSources *sources, Entry *entry, PfLook *look)
+{
+    if (!entry->look) {
+        pf_replace(&look->file->bytes, NULL);
+        g_clear_error(&look->file->error);
+        pf_error_set(&look->file->error, PF_ERROR_BUSY, "is still being written");
+        adopt(sources, entry, look);
+    }
+    entry->look->watched = false;
+    entry->look->aged = false;
+}
+
+static Standing refresh(PfSources *sources, Entry *entry, const char *path, PfReadKind kind,
+                        int64_t asked)
+{
+    PfText *had = entry->look ? entry->look->file->bytes : NULL;
+    pf_auto(PfLook) look = NULL;
+    for (int64_t pause = 50;; pause = MIN(pause + pause / 8, 2 * PF_MS)) {
+        /* The last attempt lives until this one has its marks, so that no event is missed. */
+        pf_auto(PfLook) last = look;
+        look = pf_look(sources->watcher, path, kind, entry->look,
+                       entry->expected ? entry->expected : had);
+        /* Editors rename a file away before they write the new one. */
+        bool vanished = had && pf_file_is_missing(look->file);
+        bool waited = g_get_monotonic_time() >= MIN(asked, look->since) + SAVE_PATIENCE;
+        if (look->partial && waited) {
+            give_up(sources, entry, look);
+            return OVERTAKEN;
+        }
+        if (!look->partial && (!vanished || waited)) {
+            adopt(sources, entry, look);
+            return look->watched ? WATCHED : UNWATCHED;
+        }
+        g_usleep((gulong)pause);
+        pf_watcher_drain(sources->watcher);
+    }
+}
+
+static PfFile *current(PfSources *sources, const char *path, PfReadKind kind, Standing *standing)
+{
+    int64_t asked = g_get_monotonic_time();
+    pf_auto(Entry) entry = entry_for(sources, path, kind);
+    PF_LOCK(&entry->lock);
+    entry->used = asked;
+    bool holds = entry->look && pf_look_holds(entry->look);
+    *standing = holds ? WATCHED : refresh(sources, entry, path, kind, asked);
+    return pf_ref(entry->look->file);
+}
+
+static void inputs_clear(void *data)
+{
+    PfInputs *inputs = data;
+    g_ptr_array_unref(inputs->files);
+    pf_unref(inputs->sources);
+}
+
+PfInputs *pf_inputs_new(PfSources *sources)
+{
+    PfInputs *inputs = pf_new(PfInputs, inputs_clear);
+    inputs->sources = pf_ref(sources);
+    inputs->files = g_ptr_array_new_with_free_func(pf_unref);
+    inputs->good_at = pf_watcher_epoch(sources->watcher);
+    return inputs;
+}
+
+PfFile *pf_inputs_read(PfInputs *inputs, const char *path, PfReadKind kind)
+{
+    Standing standing;
+    PfFile *file = current(inputs->sources, path, kind, &standing);
+    g_ptr_array_add(inputs->files, file);
+    if (standing != WATCHED)
+        inputs->good_at = 0;
+    return file;
+}
+
+static bool hold(PfInputs *inputs, Standing worst)
+{
+    uint64_t epoch = pf_watcher_epoch(inputs->sources->watcher);
+    if (inputs->good_at == epoch)
+        return true;
+    bool watched = true;
+    PF_EACH (PfFile, file, inputs->files) {
+        Standing standing;
+        pf_auto(PfFile) now = current(inputs->sources, file->path, file->kind, &standing);
+        if (now != file || standing > worst)
+            return false;
+        watched &= standing == WATCHED;
+    }
+    if (watched)
+        inputs->good_at = epoch;
+    return true;
+}
+
+bool pf_inputs_hold(PfInputs *inputs)
+{
+    return hold(inputs, OVERTAKEN);
+}
+
+bool pf_inputs_hold_settled(PfInputs *inputs)
+{
+    return hold(inputs, UNWATCHED);
+}
+
+const GPtrArray *pf_inputs_files(const PfInputs *inputs)
+{
+    return inputs->files;
+}

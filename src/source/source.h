@@ -1,0 +1,41 @@
+/*
+ * The only code that reads an input, and the one mechanism behind "never stale" and "never torn".
+ *
+ * A computation reads through a PfInputs, which remembers each version that it got, missing files
+ * included. Its result is good for as long as pf_inputs_hold(). All of this is safe across threads,
+ * except that only one thread may add to a PfInputs.
+ */
+#pragma once
+
+#include "source/file.h"
+
+typedef struct PfSources PfSources; /* the cache of inputs; a shared value */
+typedef struct PfInputs PfInputs;   /* a shared value */
+
+/* With `watch`, inotify spares the checks. That pays only in a process that stays. */
+PfSources *pf_sources_new(bool watch);
+
+/* Call at the start of each request: what follows sees every change that was complete by now. */
+void pf_sources_sync(PfSources *sources);
+/* Sleeps until something may have changed, or for `duration`. */
+void pf_sources_wait(PfSources *sources, int64_t duration);
+/* Forgets inputs that nobody has held for a while. */
+void pf_sources_sweep(PfSources *sources);
+/* Says what the caller has just written to a PF_READ_DATA file, to spare the next read a copy. */
+void pf_sources_expect(PfSources *sources, const char *path, PfText *bytes);
+
+PfInputs *pf_inputs_new(PfSources *sources);
+
+/*
+ * The current version of the absolute `path`, borrowed from `inputs`. Never NULL: a failure is a
+ * version too. A save in progress is awaited for up to 250 ms; after that the result is the
+ * previous version.
+ */
+PfFile *pf_inputs_read(PfInputs *inputs, const char *path, PfReadKind kind);
+
+/* Whether every input is still the version that was read. */
+bool pf_inputs_hold(PfInputs *inputs);
+/* The same, and none is in the middle of a save. */
+bool pf_inputs_hold_settled(PfInputs *inputs);
+/* The PfFiles, in the order of reading. */
+const GPtrArray *pf_inputs_files(const PfInputs *inputs);

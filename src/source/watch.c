@@ -1,0 +1,238 @@
+#include "source/watch.h"
+
+#include "base/mounts.h"
+#include "base/path.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdalign.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#define NAME_EVENTS (IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_EXCL_UNLINK)
+#define WRITE_EVENTS (IN_MODIFY | IN_CLOSE_WRITE)
+
+/* The links that stand for a watch's own file, and for all its names. No file is named so. */
+#define ITSELF ""
+#define ANY_NAME "/"
+
+static const struct {
+    uint32_t mask;
+    const char *name;
+} kinds[] = {
+    [PF_WATCH_STEP] = {NAME_EVENTS, NULL},
+    [PF_WATCH_LAST] = {NAME_EVENTS | WRITE_EVENTS, NULL},
+    [PF_WATCH_CONTENTS] = {WRITE_EVENTS, ITSELF},
+    [PF_WATCH_LISTING] = {NAME_EVENTS, ANY_NAME},
+};
+
+struct PfWatcher {
+    int events; /* inotify, or -1 */
+    int table;  /* the mount table, which polls as urgent once after each change */
+    _Atomic uint64_t epoch;
+    pthread_mutex_t lock; /* guards all below and each Watch and PfLink */
+    GHashTable *watches;  /* by descriptor */
+    GPtrArray *mounts;    /* NULL when out of date */
+};
+
+typedef struct {
+    PfWatcher *watcher;
+    int descriptor;
+    GHashTable *links; /* by name; an event for any other name is ignored */
+} Watch;
+
+struct PfLink {
+    Watch *watch;
+    char *name;
+    unsigned marks;
+    _Atomic uint64_t changes;
+    PfSave save;
+    int64_t since;
+};
+
+static void watcher_clear(void *data)
+{
+    PfWatcher *watcher = data;
+    pf_close(&watcher->events);
+    pf_close(&watcher->table);
+    g_hash_table_unref(watcher->watches);
+    g_clear_pointer(&watcher->mounts, g_ptr_array_unref);
+}
+
+PfWatcher *pf_watcher_new(bool listen)
+{
+    PfWatcher *watcher = pf_new(PfWatcher, watcher_clear);
+    watcher->table = open(PF_MOUNT_TABLE, O_RDONLY | O_CLOEXEC);
+    watcher->events = listen ? inotify_init1(IN_NONBLOCK | IN_CLOEXEC) : -1;
+    watcher->watches = g_hash_table_new(NULL, NULL);
+    watcher->epoch = 1;
+    return watcher;
+}
+
+static void touch(PfLink *link, uint32_t mask)
+{
+    if (!link)
+        return;
+    PfSave save = PF_SAVE_UNKNOWN;
+    if (mask & (IN_CREATE | IN_MODIFY))
+        save = PF_SAVE_BEGUN;
+    else if (mask & (IN_CLOSE_WRITE | IN_MOVED_TO))
+        save = PF_SAVE_DONE;
+    else if (mask & IN_ATTRIB)
+        save = link->save;
+    if (save != PF_SAVE_BEGUN || link->save != PF_SAVE_BEGUN)
+        link->since = g_get_monotonic_time();
+    link->save = save;
+    link->changes++;
+    link->watch->watcher->epoch++;
+}
+
+static void doubt_link(void *name, void *link, void *unused)
+{
+    touch(link, 0);
+}
+
+static void doubt_watch(void *descriptor, void *watch, void *unused)
+{
+    g_hash_table_foreach(((Watch *)watch)->links, doubt_link, NULL);
+}
+
+static void apply(PfWatcher *watcher, const struct inotify_event *event)
+{
+    Watch *watch = g_hash_table_lookup(watcher->watches, GINT_TO_POINTER(event->wd));
+    if (event->mask & IN_Q_OVERFLOW) {
+        g_hash_table_foreach(watcher->watches, doubt_watch, NULL);
+    } else if (watch && (event->mask & (IN_IGNORED | IN_UNMOUNT))) {
+        doubt_watch(NULL, watch, NULL);
+    } else if (watch) {
+        touch(g_hash_table_lookup(watch->links, event->len ? event->name : ITSELF), event->mask);
+        touch(g_hash_table_lookup(watch->links, ANY_NAME), 0);
+    }
+}
+
+static void read_events(PfWatcher *watcher)
+{
+    alignas(struct inotify_event) char buffer[16384];
+    ssize_t size;
+    do {
+        size = read(watcher->events, buffer, sizeof buffer);
+        for (ssize_t at = 0; at < size;) {
+            const struct inotify_event *event = (void *)(buffer + at);
+            apply(watcher, event);
+            at += (ssize_t)(sizeof *event + event->len);
+        }
+        /* A read that left room for one more event emptied the queue. */
+    } while (size > (ssize_t)(sizeof buffer - sizeof(struct inotify_event) - NAME_MAX - 1));
+}
+
+void pf_watcher_drain(PfWatcher *watcher)
+{
+    struct pollfd fds[] = {{watcher->events, POLLIN, 0}, {watcher->table, POLLPRI, 0}};
+    PF_LOCK(&watcher->lock);
+    poll(fds, G_N_ELEMENTS(fds), 0);
+    if (fds[1].revents) {
+        g_clear_pointer(&watcher->mounts, g_ptr_array_unref);
+        g_hash_table_foreach(watcher->watches, doubt_watch, NULL);
+    }
+    if (fds[0].revents)
+        read_events(watcher);
+}
+
+void pf_watcher_wait(PfWatcher *watcher, int64_t duration)
+{
+    poll(&(struct pollfd){watcher->events, POLLIN, 0}, 1, (int)(duration / PF_MS));
+}
+
+uint64_t pf_watcher_epoch(PfWatcher *watcher)
+{
+    return watcher->epoch;
+}
+
+static Watch *watch_for(PfWatcher *watcher, int descriptor)
+{
+    Watch *watch = g_hash_table_lookup(watcher->watches, GINT_TO_POINTER(descriptor));
+    if (!watch) {
+        watch = g_new(Watch, 1);
+        *watch = (Watch){watcher, descriptor, g_hash_table_new(g_str_hash, g_str_equal)};
+        g_hash_table_insert(watcher->watches, GINT_TO_POINTER(descriptor), watch);
+    }
+    return watch;
+}
+
+bool pf_watcher_mark(PfWatcher *watcher, int fd, PfWatchKind kind, const char *name, GArray *marks)
+{
+    if (watcher->events < 0)
+        return false;
+    PF_LOCK(&watcher->lock);
+    int descriptor =
+        inotify_add_watch(watcher->events, pf_fd_path(fd).path, kinds[kind].mask | IN_MASK_ADD);
+    if (descriptor < 0)
+        return false;
+
+    Watch *watch = watch_for(watcher, descriptor);
+    name = kinds[kind].name ? kinds[kind].name : name;
+    PfLink *link = g_hash_table_lookup(watch->links, name);
+    if (!link) {
+        link = g_new0(PfLink, 1);
+        link->watch = watch;
+        link->name = g_strdup(name);
+        g_hash_table_insert(watch->links, link->name, link);
+    }
+    link->marks++;
+    g_array_append_vals(marks, &(PfMark){link, link->changes}, 1);
+    return true;
+}
+
+static void mark_clear(void *data)
+{
+    PfLink *link = ((PfMark *)data)->link;
+    Watch *watch = link->watch;
+    PF_LOCK(&watch->watcher->lock);
+    if (--link->marks)
+        return;
+    g_hash_table_remove(watch->links, link->name);
+    g_free(link->name);
+    g_free(link);
+    if (g_hash_table_size(watch->links))
+        return;
+    inotify_rm_watch(watch->watcher->events, watch->descriptor);
+    g_hash_table_remove(watch->watcher->watches, GINT_TO_POINTER(watch->descriptor));
+    g_hash_table_unref(watch->links);
+    g_free(watch);
+}
+
+GArray *pf_marks_new(void)
+{
+    GArray *marks = g_array_new(false, false, sizeof(PfMark));
+    g_array_set_clear_func(marks, mark_clear);
+    return marks;
+}
+
+bool pf_mark_holds(const PfMark *mark)
+{
+    return mark->link->changes == mark->changes;
+}
+
+PfSave pf_mark_save(const PfMark *mark, int64_t *since)
+{
+    PF_LOCK(&mark->link->watch->watcher->lock);
+    *since = mark->link->since;
+    return mark->link->save;
+}
+
+static const PfMount *find_mount(const GPtrArray *mounts, uint64_t id)
+{
+    PF_EACH (PfMount, mount, mounts)
+        if (mount->id == id)
+            return mount;
+    return NULL;
+}
+
+PfMountKind pf_watcher_mount_kind(PfWatcher *watcher, uint64_t id)
+{
+    PF_LOCK(&watcher->lock);
+    if (!watcher->mounts)
+        watcher->mounts = pf_mounts_read();
+    const PfMount *mount = find_mount(watcher->mounts, id);
+    return mount ? (PfMountKind){mount->local, mount->ours} : (PfMountKind){0};
+}

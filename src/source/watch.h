@@ -1,0 +1,52 @@
+/* Hears of changes from inotify and from the mount table. Private to source/. */
+#pragma once
+
+#include "base/base.h"
+
+typedef struct PfWatcher PfWatcher; /* a shared value, safe across threads */
+typedef struct PfLink PfLink;
+
+/* What to listen to. */
+typedef enum {
+    PF_WATCH_STEP,     /* a name in a folder on the way to a file */
+    PF_WATCH_LAST,     /* the file's own name, and writes through it */
+    PF_WATCH_CONTENTS, /* writes to a file, through any of its names */
+    PF_WATCH_LISTING,  /* every name in a folder */
+} PfWatchKind;
+
+/* What the events so far say about a save. */
+typedef enum {
+    PF_SAVE_UNKNOWN,
+    PF_SAVE_BEGUN,
+    PF_SAVE_DONE,
+} PfSave;
+
+/* One watched thing, as it was at one moment. */
+typedef struct {
+    PfLink *link;
+    uint64_t changes;
+} PfMark;
+
+/* Without `listen`, or if the kernel has no watches left, every pf_watcher_mark() fails. */
+PfWatcher *pf_watcher_new(bool listen);
+
+/* Takes in the pending events. When there are none, this is one system call. */
+void pf_watcher_drain(PfWatcher *watcher);
+/* Sleeps until there may be events, or for `duration`. */
+void pf_watcher_wait(PfWatcher *watcher, int64_t duration);
+/* A number that moves whenever any mark stops holding. */
+uint64_t pf_watcher_epoch(PfWatcher *watcher);
+
+/* Starts listening at `fd`, and appends a PfMark to `marks`. `name` is for STEP and LAST. */
+bool pf_watcher_mark(PfWatcher *watcher, int fd, PfWatchKind kind, const char *name, GArray *marks);
+GArray *pf_marks_new(void);
+bool pf_mark_holds(const PfMark *mark);
+/* Also tells since when, on the monotonic clock; 0 when no event was seen. */
+PfSave pf_mark_save(const PfMark *mark, int64_t *since);
+
+/* What kind of file system has this mount id. An unknown one is neither. */
+typedef struct {
+    bool local;
+    bool ours;
+} PfMountKind;
+PfMountKind pf_watcher_mount_kind(PfWatcher *watcher, uint64_t id);
