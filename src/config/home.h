@@ -1,0 +1,17 @@
+/* The two folders that every command works on. */
+#pragma once
+
+#include "base/base.h"
+
+typedef struct {
+    char *home;  /* rules, prompts, routers and settings */
+    char *state; /* history and last good answers */
+} PfFolders;
+
+/*
+ * Each comes from its argument if not NULL, else the environment, else the XDG default. The results
+ * are absolute. Symlinks stay unresolved, since a deployment may swap one.
+ */
+void pf_folders_find(PfFolders *folders, const char *home, const char *state);
+void pf_folders_clear(PfFolders *folders);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PfFolders, pf_folders_clear)

@@ -1,0 +1,204 @@
+#include "config/settings.h"
+
+#include "base/json.h"
+
+#include <assert.h>
+#include <stddef.h>
+
+typedef struct Setting Setting;
+typedef bool Reader(const PfJson *json, const cJSON *node, const Setting *setting, void *field,
+                    GError **error);
+
+struct Setting {
+    const char *key;
+    Reader *read;
+    size_t offset;
+    const char *fallback; /* as JSON */
+    int64_t least;        /* a number's lowest value, or a string's shortest length */
+};
+
+static Reader read_string, read_number, read_paths, read_routers, read_agents;
+
+/* The first rows are the ones that an agent can also have for itself. */
+#define AGENT_SETTINGS 3
+#define FIELD(name) offsetof(PfSettings, name)
+static const Setting settings_table[] = {
+    {"workspace", read_string, FIELD(all.workspace), NULL, 1},
+    {"layout", read_string, FIELD(all.layout), "\"default\"", 1},
+    {"maxChars", read_number, FIELD(all.max_chars), NULL, 1},
+    {"agents", read_agents, FIELD(agents), "{}", 0},
+    {"rulesFile", read_string, FIELD(rules_file), "\"rules.json\"", 1},
+    {"routersDir", read_string, FIELD(routers_dir), "\"routers\"", 1},
+    {"ego", read_string, FIELD(ego), "\"~/.openclaw/ego.json\"", 1},
+    {"egoFields", read_routers, FIELD(ego_fields), "[\"role\", \"position\"]", 0},
+    {"contextFields", read_routers, FIELD(context_fields), "[\"channel\", \"model\"]", 0},
+    {"order", read_routers, FIELD(order), "[\"always\", \"role\", \"position\", \"agent-id\"]", 0},
+    {"roots", read_paths, FIELD(roots), "[\"prompts\"]", 0},
+    {"separator", read_string, FIELD(separator), "\"\\n\\n\"", 0},
+    {"maxFileChars", read_number, FIELD(max_file_chars), "20000", 32}, /* a marker must fit */
+    {"historyWindow", read_number, FIELD(history_window), "20", 0},
+    {"keepDays", read_number, FIELD(keep_days), "30", 1},
+    {"keepMiB", read_number, FIELD(keep_mib), "256", 1},
+};
+static_assert(FIELD(all) == 0, "the agent rows must fit a PfAgentSettings too");
+
+bool pf_check_id(const char *what, const char *id, GError **error)
+{
+    if (!*id || *id == '.' || strchr(id, '/') || !pf_is_plain(id) || strlen(id) > PF_MAX_NAME)
+        return pf_fail(error, PF_ERROR_INVALID,
+                       "\"%.64s\" is no %s id: one has 1 to %d bytes, no slash or control "
+                       "character, and no dot at its start",
+                       id, what, PF_MAX_NAME);
+    if (g_str_equal(what, "agent") && g_str_equal(id, "rules"))
+        return pf_fail(error, PF_ERROR_INVALID, "\"rules\" is the rules folder, and no agent id");
+    return true;
+}
+
+static bool read_string(const PfJson *json, const cJSON *node, const Setting *setting, void *field,
+                        GError **error)
+{
+    if (!cJSON_IsString(node) || strlen(node->valuestring) < (size_t)setting->least ||
+        strlen(node->valuestring) >= PATH_MAX)
+        return pf_json_fail(json, node, error, "expected a string of %d to %d bytes for \"%s\"",
+                            (int)setting->least, PATH_MAX - 1, setting->key);
+    *(char **)field = g_strdup(node->valuestring);
+    return true;
+}
+
+static bool read_number(const PfJson *json, const cJSON *node, const Setting *setting, void *field,
+                        GError **error)
+{
+    if (!cJSON_IsNumber(node) || node->valuedouble != node->valueint ||
+        node->valueint < setting->least)
+        return pf_json_fail(json, node, error, "expected a whole number from %d to %d for \"%s\"",
+                            (int)setting->least, INT_MAX, setting->key);
+    *(int64_t *)field = node->valueint;
+    return true;
+}
+
+static bool read_paths(const PfJson *json, const cJSON *node, const Setting *setting, void *field,
+                       GError **error)
+{
+    char **list = *(char ***)field = pf_json_to_strv(node);
+    return (list && !g_strv_contains((const char **)list, "")) ||
+           pf_json_fail(json, node, error, "expected a list of non-empty strings for \"%s\"",
+                        setting->key);
+}
+
+static bool read_routers(const PfJson *json, const cJSON *node, const Setting *setting, void *field,
+                         GError **error)
+{
+    if (!read_paths(json, node, setting, field, error))
+        return false;
+    if (g_strv_length(*(char ***)field) > 256)
+        return pf_json_fail(json, node, error, "\"%s\" is over the limit of 256", setting->key);
+    PF_EACH_STRING (name, *(char ***)field)
+        if (!pf_is_word(name, "_-"))
+            return pf_json_fail(json, node, error,
+                                "\"%.64s\" is no router name: use letters, digits, - and _", name);
+    return true;
+}
+
+/* Reads the first `count` rows of the table from `object`, with or without their defaults. */
+static bool read_object(const PfJson *json, const cJSON *object, size_t count, bool fill,
+                        void *target, GError **error)
+{
+    const char *known[G_N_ELEMENTS(settings_table) + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+        known[i] = settings_table[i].key;
+    if (object && !pf_json_check_keys(json, object, known, error))
+        return false;
+
+    for (const Setting *setting = settings_table; setting < settings_table + count; setting++) {
+        const cJSON *node = pf_json_get(object, setting->key);
+        g_autoptr(cJSON) fallback = NULL;
+        if (!node && fill && setting->fallback)
+            node = fallback = cJSON_Parse(setting->fallback);
+        if (node && !setting->read(json, node, setting, (char *)target + setting->offset, error))
+            return false;
+    }
+    return true;
+}
+
+static void agent_clear(void *data)
+{
+    PfAgentSettings *agent = data;
+    g_free(agent->workspace);
+    g_free(agent->layout);
+}
+
+static bool read_agents(const PfJson *json, const cJSON *node, const Setting *setting, void *field,
+                        GError **error)
+{
+    if (!cJSON_IsObject(node))
+        return pf_json_fail(json, node, error, "expected an object for \"%s\"", setting->key);
+    for (const cJSON *member = node->child; member; member = member->next) {
+        g_autoptr(GError) bad_id = NULL;
+        if (!pf_check_id("agent", member->string, &bad_id))
+            return pf_json_fail(json, member, error, "%s", bad_id->message);
+        if (!cJSON_IsObject(member))
+            return pf_json_fail(json, member, error, "expected an object for the agent \"%s\"",
+                                member->string);
+        PfAgentSettings *agent = pf_new(PfAgentSettings, agent_clear);
+        g_hash_table_insert(*(GHashTable **)field, g_strdup(member->string), agent);
+        if (!read_object(json, member, AGENT_SETTINGS, false, agent, error))
+            return false;
+    }
+    return true;
+}
+
+/* Each router has one name, and "agent" is taken by a variable. */
+static bool check_clashes(const PfJson *json, const PfSettings *settings, GError **error)
+{
+    g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
+    PF_EACH_STRING (name, ((const char *[]){"always", "agent-id", "mention", "agent", NULL}))
+        g_hash_table_add(taken, (char *)name);
+
+    const char *keys[] = {"egoFields", "contextFields"};
+    char **lists[] = {settings->ego_fields, settings->context_fields};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        const cJSON *node = pf_json_get(json->root, keys[i]);
+        PF_EACH_STRING (name, lists[i])
+            if (!g_hash_table_add(taken, (char *)name))
+                return pf_json_fail(json, node ? node : json->root, error,
+                                    "\"%s\" in \"%s\" clashes with another router of that name",
+                                    name, keys[i]);
+    }
+    return true;
+}
+
+static void settings_clear(void *data)
+{
+    PfSettings *settings = data;
+    g_hash_table_unref(settings->agents);
+    for (size_t i = 0; i < G_N_ELEMENTS(settings_table); i++) {
+        void *field = (char *)settings + settings_table[i].offset;
+        if (settings_table[i].read == read_string)
+            g_free(*(char **)field);
+        else if (settings_table[i].read == read_paths || settings_table[i].read == read_routers)
+            g_strfreev(*(char ***)field);
+    }
+}
+
+PfSettings *pf_settings_parse(const PfText *text, GError **error)
+{
+    g_auto(PfJson) json = {0};
+    pf_auto(PfSettings) settings = pf_new(PfSettings, settings_clear);
+    settings->agents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pf_unref);
+    bool ok = (!text || pf_json_parse_object(&json, PF_SETTINGS_FILE, text, error)) &&
+              read_object(&json, json.root, G_N_ELEMENTS(settings_table), true, settings, error) &&
+              check_clashes(&json, settings, error);
+    return ok ? g_steal_pointer(&settings) : NULL;
+}
+
+PfAgentSettings pf_settings_for(const PfSettings *settings, const char *agent)
+{
+    const PfAgentSettings *own = g_hash_table_lookup(settings->agents, agent);
+    if (!own)
+        return settings->all;
+    return (PfAgentSettings){
+        own->workspace ? own->workspace : settings->all.workspace,
+        own->layout ? own->layout : settings->all.layout,
+        own->max_chars ? own->max_chars : settings->all.max_chars,
+    };
+}

@@ -1,0 +1,125 @@
+#include "router/dropin.h"
+
+#include "base/path.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* An executable that holds this text, in a comment for instance, runs for turns. */
+#define WANTS_TURN "prismfacet: wants-turn"
+/* How runner.mjs starts its refusal when this Node is too old. */
+#define UNFIT_NODE "needs Node"
+
+static const char *const script_endings[] = {"ts", "js", "mjs", NULL};
+static const char *const other_endings[] = {
+    "a",    "backup", "bak", "c",   "cc",   "cpp", "d",    "disabled", "go",   "h",   "hpp",
+    "json", "lock",   "log", "md",  "new",  "o",   "old",  "orig",     "part", "rej", "rs",
+    "rst",  "save",   "swp", "tmp", "toml", "txt", "yaml", "yml",      NULL,
+};
+static const char *const other_names[] = {"readme", "license", "copying", "makefile", NULL};
+
+char *pf_dropin_name(const char *file_name)
+{
+    g_autofree char *lower = g_ascii_strdown(file_name, -1);
+    char *ending = lower;
+    const char *stem = strsep(&ending, ".");
+    bool is_router =
+        g_ascii_isalnum(*stem) && pf_is_word(stem, "_-") && !g_strv_contains(other_names, stem) &&
+        (!ending || (pf_is_word(ending, "") && !g_strv_contains(other_endings, ending)));
+    return is_router ? g_strndup(file_name, strlen(stem)) : NULL;
+}
+
+PfRouterKind pf_dropin_kind(const char *file_name)
+{
+    const char *dot = strrchr(file_name, '.');
+    if (dot && g_str_equal(dot, ".so"))
+        return PF_ROUTER_MODULE;
+    return dot && g_strv_contains(script_endings, dot + 1) ? PF_ROUTER_SCRIPT
+                                                           : PF_ROUTER_EXECUTABLE;
+}
+
+static bool check_writers(const PfFile *file, const char *what, GError **error)
+{
+    bool sticky = S_ISDIR(file->mode) && (file->mode & S_ISVTX);
+    if (file->owner != 0 && file->owner != geteuid())
+        return pf_fail(
+            error, PF_ERROR_DENIED,
+            "refused, because %s is writable by another user, its owner (uid %u); chown it", what,
+            file->owner);
+    if ((file->mode & (S_IWGRP | S_IWOTH)) && !sticky)
+        return pf_fail(error, PF_ERROR_DENIED,
+                       "refused, because %s is writable by other users; run chmod go-w on it",
+                       what);
+    return true;
+}
+
+bool pf_dropin_check(const PfFile *file, PfInputs *inputs, GError **error)
+{
+    if (file->error)
+        return pf_fail(error, PF_ERROR_INVALID, "%s", file->error->message);
+    g_autofree char *listed_in = g_path_get_dirname(file->path);
+    g_autofree char *lies_in = g_path_get_dirname(file->real);
+    return check_writers(file, "it", error) &&
+           check_writers(pf_inputs_read(inputs, listed_in, PF_READ_PLACE), "its folder", error) &&
+           check_writers(pf_inputs_read(inputs, lies_in, PF_READ_PLACE), "its folder", error);
+}
+
+static char **command_for(const PfFile *file, PfRouterKind kind, const char *home)
+{
+    GPtrArray *argv = pf_strings_new();
+    if (kind == PF_ROUTER_SCRIPT) {
+        const char *node = g_getenv("PRISMFACET_NODE");
+        pf_strings_add(argv, "%s", node ? node : "node");
+        pf_strings_add(argv, "--no-warnings");
+        g_ptr_array_add(argv, pf_path_shipped("runner.mjs"));
+        pf_strings_add(argv, "%s", file->real);
+        pf_strings_add(argv, "%s", strrchr(file->path, '.') + 1);
+        return pf_strings_end(argv);
+    }
+    g_ptr_array_add(argv, pf_path_shipped("router-host"));
+    if (kind == PF_ROUTER_MODULE) {
+        pf_strings_add(argv, "load");
+        pf_strings_add(argv, "=%s", pf_fd_path(PF_CODE_FD).path);
+    } else {
+        bool turn = memmem(file->bytes->str, file->bytes->len, WANTS_TURN, strlen(WANTS_TURN));
+        pf_strings_add(argv, turn ? "run-for-turns" : "run");
+        pf_strings_add(argv, "%s", file->path);
+        pf_strings_add(argv, "%s", home);
+    }
+    return pf_strings_end(argv);
+}
+
+PfProgram *pf_dropin_load(const PfFile *file, const char *home, GError **error)
+{
+    PfRouterKind kind = pf_dropin_kind(strrchr(file->path, '/'));
+    /* Loaded code needs a copy: `cp` over the file would crash it, and a bad version replace it. */
+    int code = -1;
+    if (kind != PF_ROUTER_EXECUTABLE && (code = pf_memory_file(file->bytes, error)) < 0)
+        return NULL;
+    pf_auto(PfProgram) program = pf_program_new(command_for(file, kind, home), home, code);
+    g_autoptr(GError) failure = NULL;
+    if (pf_program_load(program, &failure))
+        return g_steal_pointer(&program);
+
+    if (kind == PF_ROUTER_SCRIPT && failure->code == PF_ERROR_NOT_FOUND)
+        return pf_fail_null(error, PF_ERROR_NOT_FOUND,
+                            UNFIT_NODE
+                            ", and there is none: put it on PATH or set PRISMFACET_NODE");
+    if (g_str_has_prefix(failure->message, UNFIT_NODE))
+        return pf_fail_null(error, PF_ERROR_NOT_FOUND, "%s", failure->message);
+    bool cut = kind == PF_ROUTER_MODULE && failure->code == PF_ERROR_FAILED;
+    return pf_fail_null(error, PF_ERROR_INVALID, "does not load: %s%s", failure->message,
+                        cut ? "; is it half copied?" : "");
+}
+
+PfProgram *pf_shipped_program(const char *home)
+{
+    g_autofree char *folder = pf_path_shipped("routers");
+    GPtrArray *argv = pf_strings_new();
+    g_ptr_array_add(argv, pf_path_shipped("router-host"));
+    pf_strings_add(argv, "load");
+    pf_strings_add(argv, "always=%s/always.so", folder);
+    pf_strings_add(argv, "agent-id=%s/agent-id.so", folder);
+    pf_strings_add(argv, "=%s/ego.so", folder);
+    return pf_program_new(pf_strings_end(argv), home, -1);
+}

@@ -1,0 +1,18 @@
+/* From a file in routers/ to a program that has loaded. Private to router/. */
+#pragma once
+
+#include "router/program.h"
+#include "source/source.h"
+
+/* The router's name, or NULL if a file of this name is a source, a backup, a note or the like. */
+char *pf_dropin_name(const char *file_name);
+PfRouterKind pf_dropin_kind(const char *file_name);
+
+/* Refuses a file that another user could change. Reads its folders through `inputs`. */
+bool pf_dropin_check(const PfFile *file, PfInputs *inputs, GError **error);
+
+/* PF_ERROR_NOT_FOUND means that there is no Node fit to run it. */
+PfProgram *pf_dropin_load(const PfFile *file, const char *home, GError **error);
+
+/* The shipped routers, which share one program. It starts when it is first asked. */
+PfProgram *pf_shipped_program(const char *home);

@@ -1,0 +1,200 @@
+#include "router/program.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#define MAX_HELPERS 64
+#define MAX_ANSWER PF_MIB
+#define TIME_TO_START (10 * PF_SECOND) /* for the interpreter, before any of the router's code */
+
+struct PfProgram {
+    char **argv;
+    char *folder;
+    int code;
+    _Atomic unsigned flags;
+
+    pthread_mutex_t lock; /* guards all below */
+    pthread_cond_t freed;
+    GPtrArray *idle; /* of PfHelper, the most recently used last */
+    unsigned busy;
+    unsigned spare; /* the fewest that were idle since the last trim */
+    char *log;
+};
+
+static void program_clear(void *data)
+{
+    PfProgram *program = data;
+    g_ptr_array_unref(program->idle);
+    g_strfreev(program->argv);
+    g_free(program->folder);
+    g_free(program->log);
+    pf_close(&program->code);
+}
+
+PfProgram *pf_program_new(char **argv, const char *folder, int code)
+{
+    PfProgram *program = pf_new(PfProgram, program_clear);
+    program->argv = argv;
+    program->folder = g_strdup(folder);
+    program->code = code;
+    program->idle = g_ptr_array_new_with_free_func(pf_unref);
+    return program;
+}
+
+unsigned pf_program_flags(const PfProgram *program)
+{
+    return program->flags;
+}
+
+static bool expect(const PfFrame *frame, PfWireType type, GError **error)
+{
+    if (!frame || pf_frame_type(frame) == type)
+        return frame;
+    const char *reason = pf_frame_next(frame, NULL);
+    if (pf_frame_type(frame) != PF_WIRE_FAILED || !reason)
+        return pf_fail(error, PF_ERROR_FAILED, "sent a malformed answer");
+    return pf_fail(error, PF_ERROR_INVALID, "%.1000s", reason);
+}
+
+static const PfFrame *receive_within(PfHelper *helper, int64_t patience, GError **error)
+{
+    return pf_helper_receive(helper, MAX_ANSWER, g_get_monotonic_time() + patience, error);
+}
+
+/* Fills `*helper` even if the router does not load, for the sake of its log. */
+static bool start(PfProgram *program, PfHelper **helper, GError **error)
+{
+    *helper = pf_helper_start(program->argv, program->folder, program->code, error);
+    if (!*helper || !expect(receive_within(*helper, TIME_TO_START, error), PF_WIRE_HELLO, error))
+        return false;
+    const PfFrame *ready = receive_within(*helper, PF_ROUTER_DEADLINE, error);
+    if (!expect(ready, PF_WIRE_READY, error))
+        return false;
+    const char *flags = pf_frame_next(ready, NULL);
+    program->flags = flags ? (unsigned)g_ascii_strtoull(flags, NULL, 10) : 0;
+    return true;
+}
+
+/* Claims a place. `*helper` is an idle one, or NULL if the caller is to start one. */
+static bool claim(PfProgram *program, PfHelper **helper, int64_t patience, GError **error)
+{
+    int64_t deadline = g_get_monotonic_time() + patience;
+    PF_LOCK(&program->lock);
+    while (program->busy == MAX_HELPERS) {
+        int64_t left = deadline - g_get_monotonic_time();
+        if (left <= 0)
+            return pf_fail(error, PF_ERROR_BUSY, "timed out: all %d of its helpers are busy",
+                           MAX_HELPERS);
+        pf_cond_wait_for(&program->freed, &program->lock, left);
+    }
+    program->busy++;
+    *helper =
+        program->idle->len ? g_ptr_array_steal_index(program->idle, program->idle->len - 1) : NULL;
+    program->spare = MIN(program->spare, program->idle->len);
+    return true;
+}
+
+static void release(PfProgram *program, PfHelper *helper, bool sound)
+{
+    char *log = helper ? pf_helper_take_log(helper) : NULL;
+    if (!sound)
+        pf_unref(helper);
+    PF_LOCK(&program->lock);
+    if (log)
+        g_free(pf_exchange((void **)&program->log, log));
+    if (sound)
+        g_ptr_array_add(program->idle, helper);
+    program->busy--;
+    pthread_cond_signal(&program->freed);
+}
+
+bool pf_program_load(PfProgram *program, GError **error)
+{
+    PfHelper *helper = NULL;
+    if (!claim(program, &helper, PF_ROUTER_DEADLINE, error))
+        return false;
+    bool ok = helper || start(program, &helper, error);
+    release(program, helper, ok);
+    return ok;
+}
+
+static void answer_get(const PfFrame *get, const PfQuestion *question, PfFrame *reply)
+{
+    const char *path = pf_frame_next(get, NULL);
+    const char *held = path ? pf_frame_next(get, path) : NULL;
+    g_autoptr(GError) error = NULL;
+    pf_auto(PfText) text = held ? question->read(question->reader, path, &error) : NULL;
+
+    pf_frame_start(reply, text ? PF_WIRE_FILE : error ? PF_WIRE_FAILED : PF_WIRE_MISSING);
+    if (error)
+        pf_frame_add(reply, error->message);
+    if (!text)
+        return;
+    char version[24];
+    g_snprintf(version, sizeof version, "%" PRIu64, text->serial);
+    pf_frame_add(reply, version);
+    if (!g_str_equal(version, held))
+        pf_frame_add(reply, text->str);
+}
+
+static char **converse(PfHelper *helper, const PfFrame *frame, const PfQuestion *question,
+                       int64_t patience, GError **error)
+{
+    size_t limit = pf_frame_type(frame) == PF_WIRE_AGENTS ? PF_MAX_DATA : MAX_ANSWER;
+    int64_t deadline = g_get_monotonic_time() + patience;
+    g_auto(PfFrame) reply = {0};
+    const PfFrame *heard = NULL;
+    while (pf_helper_send(helper, frame, deadline, error) &&
+           (heard = pf_helper_receive(helper, limit, deadline, error)) &&
+           pf_frame_type(heard) == PF_WIRE_GET) {
+        answer_get(g_steal_pointer(&heard), question, &reply);
+        frame = &reply;
+    }
+    if (!expect(heard, PF_WIRE_KEYS, error))
+        return NULL;
+    GPtrArray *keys = pf_strings_new();
+    for (const char *key = NULL; (key = pf_frame_next(heard, key));)
+        if (*key)
+            g_ptr_array_add(keys, g_strdup(key));
+    return pf_strings_end(keys);
+}
+
+char **pf_program_ask(PfProgram *program, const PfFrame *frame, const PfQuestion *question,
+                      int64_t patience, GError **error)
+{
+    PfHelper *helper = NULL;
+    if (!claim(program, &helper, patience, error))
+        return NULL;
+    g_autoptr(GError) failure = NULL;
+    char **keys = helper ? converse(helper, frame, question, patience, &failure) : NULL;
+
+    /* An idle helper may have been killed from outside, so its death earns a second try. */
+    bool loaded = helper && (keys || failure->code != PF_ERROR_FAILED);
+    if (!loaded) {
+        g_clear_error(&failure);
+        pf_unref(helper);
+        loaded = start(program, &helper, &failure);
+        keys = loaded ? converse(helper, frame, question, patience, &failure) : NULL;
+    }
+    release(program, helper, keys || (loaded && failure->code == PF_ERROR_INVALID));
+    if (!loaded && failure->code == PF_ERROR_INVALID)
+        failure->code = PF_ERROR_FAILED;
+    if (failure)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    return keys;
+}
+
+char *pf_program_log(PfProgram *program)
+{
+    PF_LOCK(&program->lock);
+    return g_strdup(program->log);
+}
+
+void pf_program_trim(PfProgram *program)
+{
+    g_autoptr(GPtrArray) unneeded = g_ptr_array_new_with_free_func(pf_unref); /* die unlocked */
+    PF_LOCK(&program->lock);
+    while (unneeded->len < program->spare && program->idle->len + program->busy > 1)
+        g_ptr_array_add(unneeded, g_ptr_array_steal_index(program->idle, 0));
+    program->spare = program->idle->len;
+}

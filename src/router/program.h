@@ -1,0 +1,31 @@
+/*
+ * One version of a router's code, and the helpers that run it. A helper takes one question at a
+ * time, so when all are busy another starts: a slow answer holds up only its own reader.
+ * Private to router/, and safe across threads.
+ */
+#pragma once
+
+#include "router/helper.h"
+#include "router/router.h"
+
+#define PF_ROUTER_DEADLINE (2 * PF_SECOND)
+
+/* Takes `argv`, and `code`, which is a descriptor or -1. The result is a shared value. */
+PfProgram *pf_program_new(char **argv, const char *folder, int code);
+
+/* Starts the first helper, to learn whether the code loads. */
+bool pf_program_load(PfProgram *program, GError **error);
+/* The PF_ROUTER_ flags, once it has loaded. */
+unsigned pf_program_flags(const PfProgram *program);
+
+/*
+ * Sends `frame` and serves the helper's reads until it gives keys. The error is PF_ERROR_INVALID if
+ * the router itself said that it failed, and PF_ERROR_BUSY after `patience` without an answer.
+ */
+char **pf_program_ask(PfProgram *program, const PfFrame *frame, const PfQuestion *question,
+                      int64_t patience, GError **error);
+
+/* The last thing that any of its helpers printed, or NULL. */
+char *pf_program_log(PfProgram *program);
+/* Stops the helpers that were not needed since the last call, but for one. */
+void pf_program_trim(PfProgram *program);

@@ -1,0 +1,213 @@
+#include "router/router.h"
+
+#include "router/program.h"
+
+#include <prismfacet/router.h>
+
+#define MAX_KEYS 1000
+#define FIRST_REST (5 * PF_SECOND)
+#define LONGEST_REST (60 * PF_SECOND)
+#define MAX_RESTS 10000
+/* A router that times out this often in a row gets less patience with each further agent. */
+#define STRIKES 3
+#define SHORT_DEADLINE (250 * PF_MS)
+
+/* The time that an agent is spared the wait for a router that hung on it. */
+typedef struct {
+    int64_t until;
+    int64_t length;
+} Rest;
+
+struct PfRouter {
+    PfRouterSpec spec;
+    uint64_t serial;
+    GStringChunk *strings; /* holds those of `spec` */
+
+    pthread_mutex_t lock; /* guards all below */
+    GHashTable *rests;    /* by agent */
+    unsigned strikes;
+    bool failing;
+    char *last_error;
+    int64_t calls, failures, last_time, total_time, longest_time;
+};
+
+static const char *const kind_names[] = {
+    [PF_ROUTER_SHIPPED] = "shipped",
+    [PF_ROUTER_MODULE] = "so",
+    [PF_ROUTER_SCRIPT] = "node",
+    [PF_ROUTER_EXECUTABLE] = "executable",
+};
+
+static void router_clear(void *data)
+{
+    PfRouter *router = data;
+    pf_unref(router->spec.program);
+    g_string_chunk_free(router->strings);
+    g_hash_table_unref(router->rests);
+    g_free(router->last_error);
+}
+
+PfRouter *pf_router_new(const PfRouterSpec *spec)
+{
+    PfRouter *router = pf_new(PfRouter, router_clear);
+    router->serial = pf_serial();
+    GStringChunk *strings = router->strings = g_string_chunk_new(256);
+    router->spec = (PfRouterSpec){
+        .name = g_string_chunk_insert(strings, spec->name),
+        .kind = spec->kind,
+        .file = g_string_chunk_insert(strings, spec->file),
+        .ego = g_string_chunk_insert(strings, spec->ego),
+        .program = pf_ref(spec->program),
+        .fault = spec->fault ? g_string_chunk_insert(strings, spec->fault) : NULL,
+    };
+    router->rests = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return router;
+}
+
+const PfRouterSpec *pf_router_spec(const PfRouter *router)
+{
+    return &router->spec;
+}
+
+uint64_t pf_router_serial(const PfRouter *router)
+{
+    return router->serial;
+}
+
+static bool has_flag(const PfRouter *router, unsigned flag)
+{
+    return router->spec.program && (pf_program_flags(router->spec.program) & flag);
+}
+
+bool pf_router_wants_turn(const PfRouter *router)
+{
+    return has_flag(router, PF_ROUTER_WANTS_TURN);
+}
+
+bool pf_router_declares_inputs(const PfRouter *router)
+{
+    return !router->spec.program || has_flag(router, PF_ROUTER_DECLARES_INPUTS);
+}
+
+static void frame_question(const PfRouter *router, const PfQuestion *question, PfFrame *frame)
+{
+    const char *agent = question->agent ? question->agent : "";
+    g_autoptr(GString) context = g_string_new("{\"agentId\":");
+    pf_json_quote(context, agent);
+    pf_json_quote(g_string_append(context, ",\"router\":"), router->spec.name);
+    if (question->turn)
+        g_string_append(g_string_append(context, ",\"turn\":"), question->turn);
+
+    pf_frame_start(frame, question->agent ? PF_WIRE_ASK : PF_WIRE_AGENTS);
+    pf_frame_add(frame, router->spec.name);
+    pf_frame_add(frame, agent);
+    pf_frame_add(frame, router->spec.ego);
+    pf_frame_add(frame, g_string_append(context, "}\n")->str);
+    if (question->turn)
+        pf_frame_add(frame, question->message);
+}
+
+static bool check_keys(char **keys, GError **error)
+{
+    if (g_strv_length(keys) > MAX_KEYS)
+        return pf_fail(error, PF_ERROR_INVALID, "flooded its answer: the limit is %d keys",
+                       MAX_KEYS);
+    PF_EACH_STRING (key, keys)
+        if (!pf_is_plain(key) || strlen(key) > PF_MAX_NAME)
+            return pf_fail(error, PF_ERROR_INVALID,
+                           "gave an invalid key: one has at most %d bytes of UTF-8 and no control "
+                           "character",
+                           PF_MAX_NAME);
+    return true;
+}
+
+/* How long to wait for an answer about `agent`: 0 while it rests. */
+static int64_t patience_for(PfRouter *router, const char *agent, int64_t now)
+{
+    PF_LOCK(&router->lock);
+    const Rest *rest = g_hash_table_lookup(router->rests, agent);
+    if (rest && now < rest->until)
+        return 0;
+    return router->strikes >= STRIKES && !rest ? SHORT_DEADLINE : PF_ROUTER_DEADLINE;
+}
+
+static void start_rest(PfRouter *router, const char *agent, int64_t now)
+{
+    const Rest *last = g_hash_table_lookup(router->rests, agent);
+    int64_t length = last ? MIN(2 * last->length, LONGEST_REST) : FIRST_REST;
+    if (g_hash_table_size(router->rests) == MAX_RESTS)
+        g_hash_table_remove_all(router->rests);
+    g_hash_table_insert(router->rests, g_strdup(agent),
+                        g_memdup2(&(Rest){now + length, length}, sizeof(Rest)));
+}
+
+static void count_call(PfRouter *router, const char *agent, int64_t started, const GError *failure)
+{
+    int64_t now = g_get_monotonic_time();
+    PF_LOCK(&router->lock);
+    router->calls++;
+    router->last_time = now - started;
+    router->total_time += router->last_time;
+    router->longest_time = MAX(router->longest_time, router->last_time);
+    router->failing = failure;
+    if (failure) {
+        router->failures++;
+        g_free(pf_exchange((void **)&router->last_error, g_strdup(failure->message)));
+    }
+    if (failure && failure->code == PF_ERROR_BUSY) {
+        router->strikes++;
+        start_rest(router, agent, now);
+    } else {
+        router->strikes = 0;
+        g_hash_table_remove(router->rests, agent);
+    }
+}
+
+static char **run(PfRouter *router, const PfQuestion *question, GError **error)
+{
+    const char *agent = question->agent ? question->agent : "";
+    int64_t started = g_get_monotonic_time();
+    int64_t patience = patience_for(router, agent, started);
+    if (!router->spec.program)
+        return pf_fail_null(error, PF_ERROR_INVALID, "%s", router->spec.fault);
+    if (!patience)
+        return pf_fail_null(error, PF_ERROR_BUSY, PF_HELPER_TIMED_OUT);
+
+    g_auto(PfFrame) frame = {0};
+    frame_question(router, question, &frame);
+    char **keys = pf_program_ask(router->spec.program, &frame, question, patience, error);
+    if (keys && question->agent && !check_keys(keys, error))
+        g_clear_pointer(&keys, g_strfreev);
+    if (!question->quiet && (question->agent || !keys))
+        count_call(router, agent, started, *error);
+    return keys;
+}
+
+char **pf_router_ask(PfRouter *router, const PfQuestion *question, GError **error)
+{
+    GError *failure = NULL;
+    char **keys = run(router, question, &failure);
+    if (failure)
+        g_propagate_prefixed_error(error, failure, "%s: ", router->spec.file);
+    return keys;
+}
+
+void pf_router_report(PfRouter *router, cJSON *report)
+{
+    const PfRouterSpec *spec = &router->spec;
+    g_autofree char *log = spec->program ? pf_program_log(spec->program) : NULL;
+    PF_LOCK(&router->lock);
+    pf_json_put(report, "name", spec->name);
+    pf_json_put(report, "kind", kind_names[spec->kind]);
+    pf_json_put(report, "file", spec->kind == PF_ROUTER_SHIPPED ? NULL : spec->file);
+    pf_json_put(report, "state", !spec->program ? "broken" : router->failing ? "failing" : "ok");
+    pf_json_put(report, "lastError", spec->fault ? spec->fault : router->last_error);
+    pf_json_put(report, "log", log);
+    cJSON_AddBoolToObject(report, "declaresInputs", has_flag(router, PF_ROUTER_DECLARES_INPUTS));
+    cJSON_AddBoolToObject(report, "wantsTurn", pf_router_wants_turn(router));
+    pf_json_put_int(report, "calls", router->calls);
+    pf_json_put_int(report, "failures", router->failures);
+    pf_json_put_int(report, "lastUs", router->last_time);
+    pf_json_put_int(report, "meanUs", router->calls ? router->total_time / router->calls : 0);
+    pf_json_put_int(report, "maxUs", router->longest_time);
+}
