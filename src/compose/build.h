@@ -1,0 +1,83 @@
+/* A build: one composed prompt and the account of how it came to be. All is shared and immutable.
+ */
+#pragma once
+
+#include "base/json.h"
+#include "compose/layout.h"
+#include "source/file.h"
+
+/* One key that a router gave, and the paths of its rule; NULL if it has none. */
+typedef struct {
+    char *key;
+    char **paths;
+} PfMatch;
+
+/* What one router answered. */
+typedef struct {
+    char *router;
+    GPtrArray *matches; /* of PfMatch */
+    char *failure;      /* NULL if the router answered */
+    bool lost;          /* it failed, and there was no last good answer to use */
+    bool by_message;    /* the answer depends on what was said */
+} PfRoute;
+
+#define PF_LAST_GOOD_ANSWER "; its last good answer stays in force"
+
+PfRoute *pf_route_new(const char *router);
+/* Takes `paths`. */
+void pf_route_add(PfRoute *route, const char *key, char **paths);
+
+typedef enum {
+    PF_PART_INCLUDED,
+    PF_PART_TRIMMED,
+    PF_PART_MARKER, /* the text is a marker, in place of what should be there */
+    PF_PART_EMPTY,
+    PF_PART_REPEATED,
+    PF_PART_ABSENT,
+    PF_PART_SKIPPED,
+    PF_PART_DROPPED,
+} PfPartStatus;
+
+/* A piece of the prompt, or one that was considered and left out. */
+typedef struct {
+    PfSectionKind section;
+    PfPartStatus status;
+    char *name;       /* the rule, file, project or speaker */
+    char *path;       /* of the file to edit: relative to the home if it is inside */
+    char *reason;     /* for any status but INCLUDED */
+    GPtrArray *files; /* the PfFile behind it, then those that it includes */
+    bool optional;    /* the budget may drop it */
+    bool by_message;
+    bool in_workspace; /* some of its text is from a workspace */
+
+    PfText *text;                /* only until the parts are joined */
+    size_t offset, bytes, chars; /* in the prompt; no bytes if it was left out */
+} PfPart;
+
+typedef struct PfBuild PfBuild;
+struct PfBuild {
+    PfBuild *base; /* for a turn, the build that it appends to; the lists hold only its own */
+    char *agent;
+    char *home;
+    char *layout;
+    GPtrArray *routes;
+    GPtrArray *parts;
+    GPtrArray *problems;
+    GHashTable *used; /* real paths of the files whose text is in the prompt */
+    PfText *text;
+    size_t chars;
+    PfDigest hash;
+};
+
+PfBuild *pf_build_new(const char *agent, const char *home, const char *layout, PfBuild *base);
+/* Appends an empty part, which the build owns. */
+PfPart *pf_build_add_part(PfBuild *build, PfSectionKind section, const char *name);
+
+/* A list of {path, sha256}: each file whose text is in the prompt. */
+cJSON *pf_build_sources(const PfBuild *build);
+/* All of build.json but the time. It borrows the text from the build. */
+cJSON *pf_build_to_json(const PfBuild *build);
+/* The text of the parts that hold nothing from a workspace. */
+PfText *pf_build_public_text(const PfBuild *build, const char *separator);
+/* Appends the problems of the build and its base. */
+void pf_build_problems(const PfBuild *build, GPtrArray *problems);

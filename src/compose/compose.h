@@ -1,0 +1,27 @@
+/* From matched rules and a reader to a build. The same inputs always give the same bytes. */
+#pragma once
+
+#include "compose/build.h"
+#include "compose/turn.h"
+#include "source/confine.h"
+
+/* All is borrowed, and paths are absolute. */
+typedef struct {
+    const char *agent;
+    const char *home;
+    const char *layout_name;
+    const PfLayout *layout;
+    const char *workspace; /* or NULL */
+    const char *separator;
+    size_t max_file_chars;
+    size_t max_chars; /* 0 for no budget */
+    size_t history_window;
+    const PfBounds *bounds;
+    PfInputs *inputs;  /* every file is read through this */
+    GPtrArray *routes; /* of PfRoute, in order; for a turn, only its own */
+    PfBuild *base;     /* for a turn */
+    const PfTurn *turn;
+} PfRecipe;
+
+/* Trouble with a file becomes a marker or a note in the build. Only PF_MAX_PROMPT makes it fail. */
+PfBuild *pf_compose(const PfRecipe *recipe, GError **error);

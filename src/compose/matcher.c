@@ -1,0 +1,196 @@
+#include "compose/matcher.h"
+
+/* GLib's normaliser is quadratic, so it gets a few characters at a time. */
+#define CHUNK 32
+#define LONGEST_CHUNK 128
+
+/* A trie over the folded bytes. State 0 is the root, which no edge leads to. */
+struct PfMatcher {
+    GHashTable *edges; /* the next state, by state and byte */
+    GArray *last_name; /* by state: 1 + the number of the last name that ends there, or 0 */
+    GArray *same_name; /* by number: 1 + the number of an earlier, equal name, or 0 */
+    guint first[256];  /* the root's edges, which most words get no further than */
+};
+
+static bool attaches(gunichar c)
+{
+    GUnicodeBreakType type = g_unichar_break_type(c);
+    return g_unichar_ismark(c) || type == G_UNICODE_BREAK_HANGUL_V_JAMO ||
+           type == G_UNICODE_BREAK_HANGUL_T_JAMO;
+}
+
+static bool is_ascii(char byte)
+{
+    return (uint8_t)byte < 0x80;
+}
+
+static void append_folded(GString *out, const char *text, size_t len)
+{
+    g_autofree char *split = g_utf8_normalize(text, (gssize)len, G_NORMALIZE_NFKD);
+    g_autofree char *lower = g_utf8_casefold(split, -1);
+    g_autofree char *folded = g_utf8_normalize(lower, -1, G_NORMALIZE_NFKC);
+    for (const char *at = folded; *at; at = g_utf8_next_char(at)) {
+        gunichar c = g_utf8_get_char(at);
+        if (!g_unichar_isspace(c))
+            g_string_append_unichar(out, c);
+        else if (out->len && out->str[out->len - 1] != ' ')
+            g_string_append_c(out, ' ');
+    }
+}
+
+static const char *end_of_chunk(const char *text)
+{
+    const char *end = g_utf8_next_char(text);
+    for (int count = 1; !is_ascii(*end) && count < LONGEST_CHUNK; count++) {
+        if (count >= CHUNK && !attaches(g_utf8_get_char(end)))
+            break;
+        end = g_utf8_next_char(end);
+    }
+    return end;
+}
+
+static char *fold(const char *text)
+{
+    GString *out = g_string_sized_new(strlen(text));
+    while (*text) {
+        if (!is_ascii(text[0]) || !is_ascii(text[1])) { /* a letter goes with its accents */
+            const char *end = end_of_chunk(text);
+            append_folded(out, text, (size_t)(end - text));
+            text = end;
+            continue;
+        }
+        char c = *text++;
+        if (!g_ascii_isspace(c))
+            g_string_append_c(out, c >= 'A' && c <= 'Z' ? (char)(c - 'A' + 'a') : c);
+        else if (out->len && out->str[out->len - 1] != ' ')
+            g_string_append_c(out, ' ');
+    }
+    return g_strchomp(g_string_free(out, false));
+}
+
+static bool is_unspaced(gunichar c)
+{
+    switch (c < 0x80 ? G_UNICODE_BREAK_ALPHABETIC : g_unichar_break_type(c)) {
+    case G_UNICODE_BREAK_IDEOGRAPHIC:
+    case G_UNICODE_BREAK_COMPLEX_CONTEXT:
+    case G_UNICODE_BREAK_CONDITIONAL_JAPANESE_STARTER:
+    case G_UNICODE_BREAK_NON_STARTER:
+    case G_UNICODE_BREAK_HANGUL_LV_SYLLABLE: /* spaced, but particles attach to names */
+    case G_UNICODE_BREAK_HANGUL_LVT_SYLLABLE:
+        return true;
+    default:
+        return c >= 0x80 && g_unichar_get_script(c) == G_UNICODE_SCRIPT_TIBETAN;
+    }
+}
+
+/* An emoji's variation selector is a mark, but no part of a word. */
+static bool is_accent(gunichar c)
+{
+    return c >= 0x80 && g_unichar_ismark(c) && (c < 0xFE00 || c > 0xFE0F);
+}
+
+/* Whether the character at `at` belongs to a word of a script that has spaces. */
+static bool is_letter(const char *at)
+{
+    if (is_ascii(*at))
+        return g_ascii_isalnum(*at);
+    gunichar c = g_utf8_get_char(at);
+    return (g_unichar_isalnum(c) || is_accent(c)) && !is_unspaced(c);
+}
+
+/* A hyphen or underscores between letters join them: my-app-v2 is one word, and _api_ is not. */
+static bool is_in_word(const char *text, const char *at)
+{
+    if (*at != '-' && *at != '_')
+        return is_letter(at);
+    const char *before = at > text + 1 && at[-1] == '_' && *at == '_' ? at - 1 : at;
+    const char *after = at[1] == '_' && *at == '_' ? at + 2 : at + 1;
+    return before > text && is_letter(g_utf8_prev_char(before)) && is_letter(after);
+}
+
+static bool is_boundary(const char *text, const char *at)
+{
+    if (at == text || !*at)
+        return true;
+    if (!is_ascii(*at) && ((*at & 0xC0) == 0x80 || is_accent(g_utf8_get_char(at))))
+        return false;
+    return !is_in_word(text, at) ||
+           !is_in_word(text, is_ascii(at[-1]) ? at - 1 : g_utf8_prev_char(at));
+}
+
+static void matcher_clear(void *data)
+{
+    PfMatcher *matcher = data;
+    g_hash_table_unref(matcher->edges);
+    g_array_unref(matcher->last_name);
+    g_array_unref(matcher->same_name);
+}
+
+PfMatcher *pf_matcher_new(void)
+{
+    PfMatcher *matcher = pf_new(PfMatcher, matcher_clear);
+    matcher->edges = g_hash_table_new(NULL, NULL);
+    matcher->last_name = g_array_set_size(g_array_new(false, true, sizeof(guint)), 1);
+    matcher->same_name = g_array_new(false, true, sizeof(guint));
+    return matcher;
+}
+
+static void *edge(guint state, char byte)
+{
+    return GSIZE_TO_POINTER((gsize)state << 8 | (uint8_t)byte);
+}
+
+static guint step(const PfMatcher *matcher, guint state, char byte)
+{
+    return state ? GPOINTER_TO_UINT(g_hash_table_lookup(matcher->edges, edge(state, byte)))
+                 : matcher->first[(uint8_t)byte];
+}
+
+void pf_matcher_add(PfMatcher *matcher, const char *name)
+{
+    g_autofree char *folded = fold(name);
+    guint state = 0;
+    for (const char *at = folded; *at; at++) {
+        guint next = step(matcher, state, *at);
+        if (!next) {
+            next = matcher->last_name->len;
+            g_array_set_size(matcher->last_name, next + 1);
+            if (state)
+                g_hash_table_insert(matcher->edges, edge(state, *at), GUINT_TO_POINTER(next));
+            else
+                matcher->first[(uint8_t)*at] = next;
+        }
+        state = next;
+    }
+    guint *last = &g_array_index(matcher->last_name, guint, state);
+    g_array_append_vals(matcher->same_name, last, 1);
+    *last = matcher->same_name->len;
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return (int)(*(const guint *)a - *(const guint *)b);
+}
+
+GArray *pf_matcher_find(const PfMatcher *matcher, const char *message)
+{
+    GArray *found = g_array_new(false, false, sizeof(guint));
+    g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
+    g_autofree char *text = fold(matcher->same_name->len ? message : "");
+
+    for (const char *start = text; *start; start++) {
+        if (!matcher->first[(uint8_t)*start] || !is_boundary(text, start))
+            continue;
+        guint state = 0;
+        for (const char *at = start; (state = step(matcher, state, *at)); at++) {
+            guint name = g_array_index(matcher->last_name, guint, state);
+            if (!name || !is_boundary(text, at + 1) ||
+                !g_hash_table_add(reached, GUINT_TO_POINTER(state)))
+                continue;
+            for (; name; name = g_array_index(matcher->same_name, guint, name - 1))
+                g_array_append_vals(found, &(guint){name - 1}, 1);
+        }
+    }
+    g_array_sort(found, compare_numbers);
+    return found;
+}

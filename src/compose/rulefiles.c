@@ -1,0 +1,75 @@
+/* The sections that hold the operator's own files: the header and the rules. */
+#include "compose/composer.h"
+
+#include "base/path.h"
+
+#define HEADER_FILE "prompts/HEADER.md"
+
+static void fill(PfComposer *composer, PfPart *part, const char *written, const PfRead *read)
+{
+    GString *out = g_string_new(NULL);
+    if (!read->text)
+        pf_composer_lose(composer, part, out, written, read);
+    else if ((part->status = pf_composer_take(composer, part, read)) == PF_PART_INCLUDED)
+        pf_expand(composer, part, read, out);
+    /* An include or a variable at either end may have come to nothing. */
+    while (out->len && g_ascii_isspace(out->str[out->len - 1]))
+        g_string_truncate(out, out->len - 1);
+    g_string_erase(out, 0, (gssize)strspn(out->str, "\n"));
+    if (!out->len && part->status == PF_PART_INCLUDED)
+        part->status = PF_PART_EMPTY;
+    part->text = pf_text_take(out);
+}
+
+void pf_add_header(PfComposer *composer, const PfSection *section)
+{
+    PfPart *part = pf_build_add_part(composer->build, section->kind, "header");
+    g_autofree char *own = pf_path_expand(composer->recipe->home, HEADER_FILE);
+    g_autofree char *shipped = pf_path_shipped("HEADER.md");
+    g_auto(PfRead) read = pf_composer_read(composer, own, (PfConfinement){0});
+    if (read.text || read.error->code != PF_ERROR_NOT_FOUND) {
+        part->path = g_strdup(HEADER_FILE);
+    } else {
+        pf_read_clear(&read);
+        read = pf_composer_read(composer, shipped, (PfConfinement){0});
+    }
+    fill(composer, part, HEADER_FILE, &read);
+}
+
+static void add_match(PfComposer *composer, const PfRoute *route, const PfMatch *match)
+{
+    const char *home = composer->recipe->home;
+    g_autofree char *rule = g_strconcat(route->router, ":", match->key, NULL);
+    for (char **written = match->paths; written && *written && composer->size <= PF_MAX_PROMPT;
+         written++) {
+        PfPart *part = pf_build_add_part(composer->build, PF_SECTION_RULES, rule);
+        g_autofree char *path = pf_path_expand(home, *written);
+        g_auto(PfRead) read = pf_composer_read(composer, path, (PfConfinement){0});
+        part->path = g_strdup(pf_path_shorten(home, path));
+        part->by_message = route->by_message;
+        fill(composer, part, *written, &read);
+    }
+}
+
+static void add_failure(PfComposer *composer, const PfRoute *route)
+{
+    pf_composer_problem(composer, "%s%s", route->failure, route->lost ? "" : PF_LAST_GOOD_ANSWER);
+    if (!route->lost)
+        return;
+    PfPart *part = pf_build_add_part(composer->build, PF_SECTION_RULES, route->router);
+    GString *out = g_string_new(NULL);
+    pf_append_marker(out, "the router %s failed, so its rules are missing", route->router);
+    part->text = pf_text_take(out);
+    part->by_message = route->by_message;
+    pf_part_note(part, PF_PART_MARKER, "%s", route->failure);
+}
+
+void pf_add_rules(PfComposer *composer, const PfSection *section)
+{
+    PF_EACH (PfRoute, route, composer->recipe->routes) {
+        if (route->failure)
+            add_failure(composer, route);
+        PF_EACH (PfMatch, match, route->matches)
+            add_match(composer, route, match);
+    }
+}

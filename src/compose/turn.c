@@ -1,0 +1,125 @@
+#include "compose/turn.h"
+
+#include "source/decode.h"
+
+static bool is_string(const cJSON *node)
+{
+    return cJSON_IsString(node);
+}
+
+static bool is_each(const cJSON *parent, bool (*fits)(const cJSON *))
+{
+    for (const cJSON *item = parent->child; item; item = item->next)
+        if (!fits(item))
+            return false;
+    return true;
+}
+
+static bool is_string_list(const cJSON *node)
+{
+    return cJSON_IsArray(node) && is_each(node, is_string);
+}
+
+static bool is_chat_message(const cJSON *node)
+{
+    return cJSON_IsObject(node) && pf_json_string(node, "role") && pf_json_string(node, "content");
+}
+
+static bool is_history(const cJSON *node)
+{
+    return cJSON_IsArray(node) && is_each(node, is_chat_message);
+}
+
+static bool is_context_value(const cJSON *node)
+{
+    return cJSON_IsString(node) || cJSON_IsNull(node) || is_string_list(node);
+}
+
+static bool is_context(const cJSON *node)
+{
+    return cJSON_IsObject(node) && is_each(node, is_context_value);
+}
+
+static const struct {
+    const char *key;
+    bool (*fits)(const cJSON *);
+    const char *expected;
+} fields[] = {
+    {"message", is_string, "a string"},
+    {"history", is_history, "a list of objects with the strings \"role\" and \"content\""},
+    {"summary", is_string, "a string"},
+    {"memory", is_string_list, "a list of strings"},
+    {"workspace", is_string, "a path"},
+    {"context", is_context, "an object of strings or lists of strings"},
+};
+
+static bool check_fields(const PfJson *json, GError **error)
+{
+    const char *known[G_N_ELEMENTS(fields) + 1] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+        const cJSON *node = pf_json_get(json->root, known[i] = fields[i].key);
+        if (node && !fields[i].fits(node))
+            return pf_json_fail(json, node, error, "expected %s for \"%s\"", fields[i].expected,
+                                fields[i].key);
+    }
+    return pf_json_check_keys(json, json->root, known, error);
+}
+
+static void turn_clear(void *data)
+{
+    cJSON_Delete(((PfTurn *)data)->root);
+}
+
+static PfTurn *turn_new(cJSON *root)
+{
+    PfTurn *turn = pf_new(PfTurn, turn_clear);
+    const char *message = pf_json_string(root, "message");
+    const char *workspace = pf_json_string(root, "workspace");
+    *turn = (PfTurn){
+        .root = root,
+        .message = message ? message : "",
+        .history = pf_json_get(root, "history"),
+        .summary = pf_json_string(root, "summary"),
+        .memory = pf_json_get(root, "memory"),
+        .workspace = workspace && *workspace ? workspace : NULL,
+        .context = pf_json_get(root, "context"),
+    };
+    return turn;
+}
+
+bool pf_turn_check_size(const char *name, size_t size, GError **error)
+{
+    return size <= PF_MAX_SOURCE ||
+           pf_fail(error, PF_ERROR_TOO_BIG, "%s: a turn is over the limit of %zu MiB", name,
+                   PF_MAX_SOURCE / PF_MIB);
+}
+
+static PfText *decode(const char *name, PfText *bytes, GError **error)
+{
+    if (!pf_turn_check_size(name, bytes->len, error))
+        return NULL;
+    PfText *text = pf_decode(bytes, error);
+    if (!text)
+        g_prefix_error(error, "%s: ", name);
+    return text;
+}
+
+PfTurn *pf_turn_parse(const char *name, PfText *bytes, GError **error)
+{
+    pf_auto(PfText) text = decode(name, bytes, error);
+    g_auto(PfJson) json = {0};
+    if (!text || !pf_json_parse_object(&json, name, text, error) || !check_fields(&json, error))
+        return NULL;
+    return turn_new(g_steal_pointer(&json.root));
+}
+
+PfTurn *pf_turn_from_message(const char *name, PfText *bytes, GError **error)
+{
+    pf_auto(PfText) text = decode(name, bytes, error);
+    if (!text)
+        return NULL;
+    pf_auto(PfText) message = pf_tidy(text->str, text->len); /* less the newline from echo */
+    cJSON *root = cJSON_CreateObject();
+    cJSON_AddStringToObject(root, "message", message->str);
+    return turn_new(root);
+}

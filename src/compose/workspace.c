@@ -1,0 +1,154 @@
+/* The sections that hold an agent's own files: its workspace files and the projects mentioned. */
+#include "compose/composer.h"
+
+#include "base/path.h"
+#include "compose/registry.h"
+
+static char *registry_names[] = {"MEMORY.md", "memory.md", NULL};
+
+static PfRead read_own(PfComposer *composer, const char *name)
+{
+    g_autofree char *path = g_build_filename(composer->recipe->workspace, name, NULL);
+    return pf_composer_read(composer, path, (PfConfinement){.workspace = composer->workspace});
+}
+
+static bool is_absent(const PfRead *read)
+{
+    return read->error && read->error->code == PF_ERROR_NOT_FOUND;
+}
+
+/* Reads the first of `names` that exists, and else the first. */
+static PfRead read_any(PfComposer *composer, char *const *names, const char **name)
+{
+    PfRead first = read_own(composer, *name = names[0]);
+    for (size_t i = 1; names[i] && is_absent(&first); i++) {
+        PfRead other = read_own(composer, names[i]);
+        pf_read_clear(is_absent(&other) ? &other : &first);
+        if (!first.error) {
+            *name = names[i];
+            return other;
+        }
+    }
+    return first;
+}
+
+static PfPart *add_part(PfComposer *composer, PfSectionKind kind, const char *name,
+                        const PfRead *read)
+{
+    PfPart *part = pf_build_add_part(composer->build, kind, name);
+    part->path = read ? g_strdup(pf_path_shorten(composer->recipe->home, read->file->path)) : NULL;
+    part->in_workspace = true;
+    part->optional = true;
+    part->by_message = kind == PF_SECTION_PROJECTS;
+    return part;
+}
+
+static void fill(PfComposer *composer, PfPart *part, const char *heading, const PfRead *read)
+{
+    if (!read->text) {
+        pf_part_note(part, is_absent(read) ? PF_PART_ABSENT : PF_PART_SKIPPED, "%s",
+                     read->error->message);
+        return;
+    }
+    part->status = pf_composer_take(composer, part, read);
+    if (part->status != PF_PART_INCLUDED)
+        return;
+    size_t limit = composer->recipe->max_file_chars;
+    pf_auto(PfText) trimmed = pf_trim(read->text, limit);
+    const PfText *body = trimmed ? trimmed : read->text;
+    if (trimmed)
+        pf_part_note(part, PF_PART_TRIMMED, "it is over maxFileChars (%zu)", limit);
+
+    g_autofree char *name = pf_printable(part->name, "");
+    GString *out = g_string_sized_new(body->len + 64);
+    g_string_append(g_string_append(g_string_append(out, heading), name), "\n\n");
+    part->text = pf_text_take(g_string_append_len(out, body->str, (gssize)body->len));
+}
+
+static void add_homeless(PfComposer *composer, const PfSection *section)
+{
+    PfPart *part = add_part(composer, section->kind, section->files[0], NULL);
+    pf_part_note(part, section->required ? PF_PART_MARKER : PF_PART_ABSENT, "no workspace is set");
+    if (!section->required)
+        return;
+    GString *out = g_string_new(NULL);
+    pf_append_marker(out, "%s is missing: no workspace is set", part->name);
+    part->text = pf_text_take(out);
+    part->optional = false;
+    pf_composer_problem(composer, "the layout needs %s: set \"workspace\" in prismfacet.json",
+                        part->name);
+}
+
+void pf_add_workspace_file(PfComposer *composer, const PfSection *section)
+{
+    if (!composer->workspace) {
+        add_homeless(composer, section);
+        return;
+    }
+    const char *name;
+    g_auto(PfRead) read = read_any(composer, section->files, &name);
+    PfPart *part = add_part(composer, section->kind, name, &read);
+    part->optional = !section->required;
+    if (read.text || (is_absent(&read) && part->optional)) {
+        fill(composer, part, "## ", &read);
+        return;
+    }
+
+    /* An optional file that is there but unusable is text that should be there, but no problem. */
+    GString *out = g_string_new(NULL);
+    GPtrArray *problems = composer->build->problems;
+    pf_composer_lose(composer, part, out, name, &read);
+    part->text = pf_text_take(out);
+    if (part->optional)
+        g_ptr_array_remove_index(problems, problems->len - 1);
+}
+
+static const char *fault_in_path(const char *path)
+{
+    if (*path == '/' || g_str_has_prefix(path, "~/"))
+        return "an absolute path is not allowed";
+    int depth = 0;
+    g_auto(GStrv) names = g_strsplit(path, "/", -1);
+    for (char **name = names; *name && depth >= 0; name++)
+        depth += g_str_equal(*name, "..") ? -1 : **name && !g_str_equal(*name, ".");
+    return depth < 0 ? "it climbs outside the workspace" : NULL;
+}
+
+static void add_project(PfComposer *composer, const char *name, const char *file)
+{
+    const char *fault = fault_in_path(file);
+    if (fault) {
+        PfPart *part = add_part(composer, PF_SECTION_PROJECTS, name, NULL);
+        pf_part_note(part, PF_PART_SKIPPED, "%s: %s", file, fault);
+        return;
+    }
+    g_auto(PfRead) read = read_own(composer, file);
+    fill(composer, add_part(composer, PF_SECTION_PROJECTS, name, &read), "## Project: ", &read);
+}
+
+static void *derive_registry(const PfText *text)
+{
+    return pf_registry_parse(text);
+}
+
+void pf_add_projects(PfComposer *composer, const PfSection *section)
+{
+    if (!composer->workspace)
+        return;
+    const char *name;
+    g_auto(PfRead) read = read_any(composer, registry_names, &name);
+    if (!read.text) {
+        fill(composer, add_part(composer, section->kind, name, &read), "", &read);
+        return;
+    }
+    const PfRegistry *registry = pf_file_derive(read.file, derive_registry);
+    if (!registry->names->len)
+        pf_part_note(add_part(composer, section->kind, name, &read), PF_PART_SKIPPED,
+                     "it has no table with rows under Project and File");
+
+    g_autoptr(GArray) rows = pf_matcher_find(registry->matcher, composer->recipe->turn->message);
+    for (guint i = 0; i < rows->len; i++) {
+        guint row = g_array_index(rows, guint, i);
+        add_project(composer, registry->names->pdata[row], registry->files->pdata[row]);
+    }
+}

@@ -1,0 +1,320 @@
+#include "history/db.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define VERSION 1
+#define PAGE_SIZE 4096
+#define SET_ASIDE ".corrupt-"
+#define PATIENCE (250 * PF_MS) /* with another writer; once spent, none until a write succeeds */
+
+struct PfDb {
+    char *folder;
+    char *name;
+    char *path;
+    const char *schema;
+    _Atomic uint64_t opening;
+
+    pthread_mutex_t lock; /* guards all below */
+    sqlite3 *handle;
+    GHashTable *statements;
+    GPtrArray *active; /* statements to reset */
+    PfDbMode mode;
+    int64_t give_up_at;
+    int64_t log_limit;
+    GError *failure; /* the first since pf_db_begin() */
+    char *trouble;   /* why the last write failed */
+};
+
+static void close_file(PfDb *db)
+{
+    g_hash_table_remove_all(db->statements);
+    sqlite3_close(g_steal_pointer(&db->handle));
+    db->log_limit = 0;
+}
+
+static void db_clear(void *data)
+{
+    PfDb *db = data;
+    close_file(db);
+    g_hash_table_unref(db->statements);
+    g_ptr_array_unref(db->active);
+    g_free(db->folder);
+    g_free(db->name);
+    g_free(db->path);
+    g_free(db->trouble);
+}
+
+static void finalize(void *statement)
+{
+    sqlite3_finalize(statement);
+}
+
+static void reset(void *statement)
+{
+    sqlite3_reset(statement);
+}
+
+PfDb *pf_db_new(const char *folder, const char *name, const char *schema)
+{
+    PfDb *db = pf_new(PfDb, db_clear);
+    db->folder = g_strdup(folder);
+    db->name = g_strdup(name);
+    db->path = g_build_filename(folder, name, NULL);
+    db->schema = schema;
+    db->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
+    db->active = g_ptr_array_new_with_free_func(reset);
+    return db;
+}
+
+static bool check(PfDb *db, int code)
+{
+    if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE || db->failure)
+        return !db->failure;
+    PfError kind = code == SQLITE_BUSY                               ? PF_ERROR_BUSY
+                   : code == SQLITE_CORRUPT || code == SQLITE_NOTADB ? PF_ERROR_INVALID
+                                                                     : PF_ERROR_FAILED;
+    return pf_fail(&db->failure, kind, "%s: %s", db->path, sqlite3_errstr(code));
+}
+
+sqlite3_stmt *pf_db_query(PfDb *db, const char *sql, const char *types, ...)
+{
+    if (db->failure)
+        return NULL;
+    sqlite3_stmt *statement = g_hash_table_lookup(db->statements, sql);
+    if (!statement) {
+        if (!check(db, sqlite3_prepare_v2(db->handle, sql, -1, &statement, NULL)))
+            return NULL;
+        g_hash_table_insert(db->statements, (char *)sql, statement);
+    }
+    sqlite3_reset(statement);
+    if (!g_ptr_array_find(db->active, statement, NULL))
+        g_ptr_array_add(db->active, statement);
+
+    va_list args;
+    va_start(args, types);
+    for (int i = 1; types[i - 1]; i++) {
+        if (types[i - 1] == 'i') {
+            sqlite3_bind_int64(statement, i, va_arg(args, int64_t));
+        } else if (types[i - 1] == 's') {
+            sqlite3_bind_text(statement, i, va_arg(args, const char *), -1, SQLITE_STATIC);
+        } else {
+            const void *bytes = va_arg(args, const void *);
+            sqlite3_bind_blob64(statement, i, bytes, va_arg(args, size_t), SQLITE_STATIC);
+        }
+    }
+    va_end(args);
+    return statement;
+}
+
+bool pf_db_step(PfDb *db, sqlite3_stmt *statement)
+{
+    int code = db->failure ? SQLITE_DONE : sqlite3_step(statement);
+    return check(db, code) && code == SQLITE_ROW;
+}
+
+int64_t pf_db_finish(PfDb *db, sqlite3_stmt *statement)
+{
+    bool row = pf_db_step(db, statement);
+    int64_t first = row ? sqlite3_column_int64(statement, 0) : 0;
+    while (row)
+        row = pf_db_step(db, statement);
+    return first;
+}
+
+int64_t pf_db_changed(PfDb *db)
+{
+    return db->failure ? 0 : sqlite3_changes64(db->handle);
+}
+
+int64_t pf_db_inserted(PfDb *db)
+{
+    return db->failure ? 0 : sqlite3_last_insert_rowid(db->handle);
+}
+
+static bool execute(PfDb *db, const char *sql)
+{
+    return !db->failure && check(db, sqlite3_exec(db->handle, sql, NULL, NULL, NULL));
+}
+
+static int wait_for_writer(void *data, int attempts)
+{
+    PfDb *db = data;
+    if (attempts == 0)
+        db->give_up_at = g_get_monotonic_time() + PATIENCE;
+    if (db->trouble || g_get_monotonic_time() > db->give_up_at)
+        return 0;
+    g_usleep(200);
+    return 1;
+}
+
+/* A folder that was made for us is closed to others. One that has other uses keeps its mode. */
+static bool make_private(PfDb *db)
+{
+    if (access(db->path, F_OK) == 0)
+        return true;
+    if (g_mkdir_with_parents(db->folder, S_IRWXU) < 0)
+        return pf_fail_errno(&db->failure, "cannot make the state folder %s", db->folder);
+    g_autoptr(GDir) folder = g_dir_open(db->folder, 0, NULL);
+    if (folder && !g_dir_read_name(folder))
+        chmod(db->folder, S_IRWXU);
+    pf_autofd int fd = open(db->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    return fd >= 0 || errno == EEXIST || pf_fail_errno(&db->failure, "cannot make %s", db->path);
+}
+
+static int64_t read_version(PfDb *db)
+{
+    return pf_db_run(db, "PRAGMA user_version", "");
+}
+
+static void create_schema(PfDb *db)
+{
+    /* SQLite does not wait for a lock while it changes the journal mode. */
+    int code;
+    for (int attempts = 0; (code = sqlite3_exec(db->handle, "PRAGMA journal_mode = WAL", NULL, NULL,
+                                                NULL)) == SQLITE_BUSY;)
+        if (!wait_for_writer(db, attempts++))
+            break;
+    if (check(db, code) && execute(db, "BEGIN IMMEDIATE") && read_version(db) == 0) {
+        execute(db, db->schema);
+        execute(db, "PRAGMA user_version = " G_STRINGIFY(VERSION));
+    }
+    execute(db, "COMMIT");
+}
+
+static void open_file(PfDb *db)
+{
+    if (!make_private(db) ||
+        !check(db, sqlite3_open_v2(db->path, &db->handle,
+                                   SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)))
+        return;
+    sqlite3_busy_handler(db->handle, wait_for_writer, db);
+    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    int64_t version = read_version(db);
+    if (version > VERSION) {
+        pf_error_set(&db->failure, PF_ERROR_FAILED,
+                     "%s is from a newer PrismFacet (schema %" PRId64 ", ours is %d) and is left "
+                     "untouched; upgrade, or use another state folder",
+                     db->path, version, VERSION);
+        return;
+    }
+    /* Without a sync on each commit, a record survives kill -9, though maybe not a power cut. */
+    execute(db, "PRAGMA synchronous = NORMAL; PRAGMA recursive_triggers = ON; "
+                "PRAGMA temp_store = MEMORY; PRAGMA secure_delete = FAST; PRAGMA cache_size = 256");
+    if (version == 0 && !db->failure)
+        create_schema(db);
+    if (!db->failure)
+        sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    db->opening++;
+}
+
+static bool is_corrupt(const PfDb *db)
+{
+    return db->failure && db->failure->code == PF_ERROR_INVALID;
+}
+
+static void set_aside(PfDb *db)
+{
+    int64_t now = g_get_real_time() / PF_MS;
+    g_ptr_array_set_size(db->active, 0);
+    if (db->handle)
+        sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    close_file(db);
+    PF_EACH_STRING (ending, ((const char *[]){"-shm", "-wal", "", NULL})) {
+        g_autofree char *from = g_strconcat(db->path, ending, NULL);
+        g_autofree char *to =
+            g_strdup_printf("%s" SET_ASIDE "%" PRId64 "%s", db->path, now, ending);
+        rename(from, to);
+    }
+}
+
+static bool has_moved(PfDb *db)
+{
+    int moved = 0;
+    sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved;
+}
+
+void pf_db_begin(PfDb *db, PfDbMode mode)
+{
+    pthread_mutex_lock(&db->lock);
+    db->mode = mode;
+    if (db->handle && has_moved(db))
+        close_file(db);
+    if (!db->handle)
+        open_file(db);
+    if (is_corrupt(db)) {
+        set_aside(db);
+        g_clear_error(&db->failure);
+        open_file(db);
+    }
+    if (db->failure) {
+        g_ptr_array_set_size(db->active, 0);
+        close_file(db);
+    }
+    if (mode != PF_DB_BARE)
+        pf_db_run(db, mode == PF_DB_WRITE ? "BEGIN IMMEDIATE" : "BEGIN", "");
+}
+
+bool pf_db_end(PfDb *db, GError **error)
+{
+    g_ptr_array_set_size(db->active, 0);
+    if (db->mode != PF_DB_BARE)
+        pf_db_run(db, "COMMIT", "");
+    g_ptr_array_set_size(db->active, 0);
+
+    if (is_corrupt(db))
+        set_aside(db);
+    else if (db->failure && db->failure->code != PF_ERROR_BUSY)
+        close_file(db); /* which rolls back */
+    else if (db->failure && db->handle && !sqlite3_get_autocommit(db->handle))
+        sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL);
+
+    GError *failure = g_steal_pointer(&db->failure);
+    if (failure || db->mode == PF_DB_WRITE)
+        g_free(pf_exchange((void **)&db->trouble, failure ? g_strdup(failure->message) : NULL));
+    pthread_mutex_unlock(&db->lock);
+    if (failure)
+        g_propagate_error(error, failure);
+    return !failure;
+}
+
+void pf_db_limit_log(PfDb *db, int64_t bytes)
+{
+    if (bytes == db->log_limit)
+        return;
+    g_autofree char *sql = g_strdup_printf("PRAGMA wal_autocheckpoint = %" PRId64
+                                           "; PRAGMA journal_size_limit = %" PRId64,
+                                           bytes / PAGE_SIZE, bytes + bytes / 4);
+    db->log_limit = execute(db, sql) ? bytes : 0;
+}
+
+uint64_t pf_db_opening(PfDb *db)
+{
+    return db->opening;
+}
+
+GPtrArray *pf_db_set_aside(PfDb *db)
+{
+    GPtrArray *paths = pf_strings_new();
+    g_autofree char *prefix = g_strconcat(db->name, SET_ASIDE, NULL);
+    g_autoptr(GDir) folder = g_dir_open(db->folder, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        if (g_str_has_prefix(name, prefix) && !strchr(name + strlen(prefix), '-'))
+            pf_strings_add(paths, "%s/%s", db->folder, name);
+    return paths;
+}
+
+void pf_db_problems(PfDb *db, GPtrArray *problems)
+{
+    g_autoptr(GPtrArray) paths = pf_db_set_aside(db);
+    PF_EACH (char, path, paths)
+        pf_strings_add(problems, "a corrupt history was set aside; move or delete %s*", path);
+    PF_LOCK(&db->lock);
+    if (db->trouble)
+        pf_strings_add(problems, "the history cannot be written: %s", db->trouble);
+}

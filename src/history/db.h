@@ -1,0 +1,53 @@
+/*
+ * One SQLite file in the state folder. It opens on first use, and again after any trouble. A
+ * corrupt file is set aside, and one from a newer version is left alone. Private to history/.
+ *
+ * Work goes between pf_db_begin() and pf_db_end(), which keep other threads out. After the first
+ * failure, queries do nothing and give no rows, and pf_db_end() rolls back and tells why: with
+ * PF_ERROR_BUSY for a lock, and PF_ERROR_INVALID for a corrupt file.
+ */
+#pragma once
+
+#include "base/text.h"
+
+#include <sqlite3.h>
+
+typedef struct PfDb PfDb; /* a shared value */
+
+/* `schema` makes version 1, the only one so far. It must outlive the result. */
+PfDb *pf_db_new(const char *folder, const char *name, const char *schema);
+
+typedef enum {
+    PF_DB_READ,
+    PF_DB_WRITE,
+    PF_DB_BARE, /* no transaction, for VACUUM and checkpoints */
+} PfDbMode;
+
+void pf_db_begin(PfDb *db, PfDbMode mode);
+bool pf_db_end(PfDb *db, GError **error);
+
+/*
+ * Binds a statement, which is cached by the address of `sql`. `types` has a letter for each
+ * argument: i for an int64_t, s for a string or NULL, b for a pointer and a size_t. Arguments are
+ * borrowed until the statement is next used.
+ */
+sqlite3_stmt *pf_db_query(PfDb *db, const char *sql, const char *types, ...);
+/* Moves to the next row, if there is one. */
+bool pf_db_step(PfDb *db, sqlite3_stmt *statement);
+/* Runs a query to its end. Returns the first value of its first row, or 0. */
+int64_t pf_db_finish(PfDb *db, sqlite3_stmt *statement);
+#define pf_db_run(db, ...) pf_db_finish(db, pf_db_query(db, __VA_ARGS__))
+/* How many rows the last statement changed, and the id of the last that was inserted. */
+int64_t pf_db_changed(PfDb *db);
+int64_t pf_db_inserted(PfDb *db);
+#define pf_db_string(statement, column) ((const char *)sqlite3_column_text(statement, column))
+
+/* Bounds the write-ahead log. Call between pf_db_begin() and pf_db_end(). */
+void pf_db_limit_log(PfDb *db, int64_t bytes);
+/* Moves each time the file is opened anew. */
+uint64_t pf_db_opening(PfDb *db);
+
+/* Appends why the last write failed, if it did, and each corrupt file that lies set aside. */
+void pf_db_problems(PfDb *db, GPtrArray *problems);
+/* The paths of those files. */
+GPtrArray *pf_db_set_aside(PfDb *db);

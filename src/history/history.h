@@ -1,0 +1,64 @@
+/* The record of every prompt that was served: history.db. Safe across threads and processes. */
+#pragma once
+
+#include "base/json.h"
+
+#include <sys/types.h>
+
+typedef struct PfHistory PfHistory; /* a shared value */
+
+PfHistory *pf_history_new(const char *folder);
+void pf_history_set_limits(PfHistory *history, int64_t days, int64_t mib);
+
+/* All is borrowed. Outside a turn, `session` is NULL and the base is the prompt itself. */
+typedef struct {
+    const char *agent;
+    const char *session;
+    uid_t uid; /* whose session it is */
+    int64_t time_ms;
+    const char *hash;
+    const PfText *text;
+    const char *base_hash;
+    const PfText *base;
+    int64_t base_changed;  /* its mtime, in microseconds */
+    const PfText *sources; /* the sourceDigest, as JSON */
+} PfRecord;
+
+/* Adds every turn, but another prompt only if it differs from the agent's last. */
+bool pf_history_add(PfHistory *history, const PfRecord *record, GError **error);
+
+/* Moves whenever a prompt that was on record, turns aside, may no longer be. Never 0. */
+uint64_t pf_history_era(PfHistory *history);
+/* Applies the limits, and notices what other processes did. Call every second or so. */
+void pf_history_tidy(PfHistory *history);
+void pf_history_problems(PfHistory *history, GPtrArray *problems);
+
+/* The base prompt that an agent was last served, alone or in a turn. Zeroed if there is none. */
+typedef struct {
+    PfDigest hash;
+    int64_t since_ms;
+    int64_t changed;
+} PfServed;
+PfServed pf_history_served(PfHistory *history, const char *agent);
+
+#define PF_ANY_USER ((uid_t)-1)
+#define PF_NO_SESSION "" /* selects the records that are not turns */
+
+typedef struct {
+    const char *agent;
+    const char *session; /* NULL for all records */
+    uid_t uid;
+} PfSelection;
+
+/* The newest `limit` records, or all for 0, oldest first and without their text. */
+cJSON *pf_history_list(PfHistory *history, PfSelection selection, int64_t limit, GError **error);
+/* All of them in full, one JSON object a line. Refuses to make over PF_MAX_DATA. */
+PfText *pf_history_export(PfHistory *history, PfSelection selection, GError **error);
+/* The sessions of `selection.agent` that have records. */
+GPtrArray *pf_history_sessions(PfHistory *history, PfSelection selection, GError **error);
+/* The one prompt whose hash starts with `prefix`. */
+PfText *pf_history_text(PfHistory *history, const char *prefix, GError **error);
+
+/* Erases a conversation from the disk, and says how many records it had. */
+bool pf_history_forget(PfHistory *history, const char *agent, const char *session, int64_t *count,
+                       GError **error);
