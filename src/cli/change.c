@@ -1,0 +1,198 @@
+/* The commands that change rules, and the log of those changes. */
+#include "base/path.h"
+#include "cli/cli.h"
+#include "source/decode.h"
+
+#include <stdlib.h>
+
+#define CHANGES_SHOWN 20 /* of one import or undo */
+#define LOG_ENTRIES 50
+
+typedef struct {
+    PfCall *call;
+    cJSON *agents;
+    GError *error;
+} Preview;
+
+static void add_preview(const PfBuild *before, const PfBuild *after, void *data)
+{
+    Preview *preview = data;
+    if (preview->error)
+        return;
+    pf_auto(PfText) old = pf_visible_text(preview->call, before);
+    pf_auto(PfText) new = pf_visible_text(preview->call, after);
+    g_autofree char *label = g_strconcat(after->agent, "/SYSTEM.md", NULL);
+    g_autofree char *diff = pf_diff(label, old, label, new, &preview->error);
+    cJSON *agent = pf_json_append(preview->agents);
+    pf_json_put(agent, "agent", after->agent);
+    pf_json_put(agent, "diff", diff);
+}
+
+/* Takes `deltas`. */
+static cJSON *report_change(PfCall *call, GPtrArray *taken, GError **error)
+{
+    g_autoptr(GPtrArray) deltas = taken;
+    if (!deltas)
+        return NULL;
+    g_autoptr(cJSON) report = cJSON_CreateObject();
+    cJSON_AddBoolToObject(report, "dryRun", call->caller.dry_run);
+    cJSON_AddItemToObject(report, "changes", pf_deltas_to_json(deltas));
+    if (!call->caller.dry_run)
+        return g_steal_pointer(&report);
+
+    Preview preview = {call, cJSON_AddArrayToObject(report, "agents"), NULL};
+    if (!pf_engine_preview(call->engine, deltas, add_preview, &preview, error)) {
+        g_clear_error(&preview.error);
+        return NULL;
+    }
+    if (preview.error)
+        g_propagate_error(error, preview.error);
+    return preview.error ? NULL : g_steal_pointer(&report);
+}
+
+static cJSON *change(PfCall *call, const PfEdit *edits, size_t count, GError **error)
+{
+    call->caller.dry_run = pf_call_get(call, PF_OPT_DRY_RUN);
+    return report_change(
+        call, pf_engine_change_rules(pf_call_engine(call), &call->caller, edits, count, error),
+        error);
+}
+
+static cJSON *change_named(PfCall *call, PfEdit edit, GError **error)
+{
+    const char *router = pf_call_get(call, PF_OPT_ROUTER);
+    g_autofree char *name = g_strconcat(router, ":", pf_call_get(call, PF_OPT_KEY), NULL);
+    if (strchr(router, ':'))
+        return pf_fail_null(error, PF_ERROR_INVALID,
+                            "a router's name has no colon; the rest is the key");
+    edit.name = name;
+    return change(call, &edit, 1, error);
+}
+
+/* A path starts at the current folder, but for an MCP caller, who has none, at the home. */
+static char *path_to_store(const PfCall *call, const char *file)
+{
+    const char *home = call->folders.home;
+    if (call->caller.allowed)
+        return g_strdup(pf_path_shorten(home, file));
+    g_autofree char *here = realpath(".", NULL);
+    g_autofree char *expanded = pf_path_expand(here ? here : ".", file);
+    g_autofree char *path = g_canonicalize_filename(expanded, NULL);
+    g_autofree char *real_home = realpath(home, NULL);
+    const char *inside = pf_path_shorten(home, path);
+    return g_strdup(inside == path && real_home ? pf_path_shorten(real_home, path) : inside);
+}
+
+cJSON *pf_run_add(PfCall *call, GError **error)
+{
+    g_autoptr(GPtrArray) paths = pf_strings_new();
+    PF_EACH (char, file, call->values[PF_OPT_FILE])
+        g_ptr_array_add(paths, path_to_store(call, file));
+    PfEditKind kind = pf_call_get(call, PF_OPT_APPEND) ? PF_EDIT_APPEND : PF_EDIT_SET;
+    return change_named(call, (PfEdit){.kind = kind, .paths = (char **)paths->pdata}, error);
+}
+
+cJSON *pf_run_remove(PfCall *call, GError **error)
+{
+    return change_named(call, (PfEdit){.kind = PF_EDIT_REMOVE}, error);
+}
+
+cJSON *pf_run_import(PfCall *call, GError **error)
+{
+    const char *name = call->args[0];
+    pf_auto(PfText) bytes = pf_read_argument(name, PF_MAX_DATA, error);
+    pf_auto(PfText) text = bytes ? pf_decode(bytes, error) : NULL;
+    if (bytes && !text)
+        g_prefix_error(error, "%s: ", name);
+    pf_auto(PfRules) rules = text ? pf_rules_parse(name, text, error) : NULL;
+    if (!rules)
+        return NULL;
+
+    pf_auto(PfRules) none = pf_rules_empty();
+    g_autoptr(GPtrArray) wanted = pf_rules_diff(none, rules);
+    g_autofree PfEdit *edits = g_new0(PfEdit, wanted->len);
+    for (guint i = 0; i < wanted->len; i++) {
+        const PfDelta *rule = wanted->pdata[i];
+        edits[i] = (PfEdit){.kind = PF_EDIT_SET, .name = rule->name, .paths = rule->after};
+    }
+    call->caller.via = "cli import";
+    return change(call, edits, wanted->len, error);
+}
+
+cJSON *pf_run_undo(PfCall *call, GError **error)
+{
+    int64_t to = -1;
+    call->caller.dry_run = pf_call_get(call, PF_OPT_DRY_RUN);
+    if (!pf_call_number(call, PF_OPT_TO, &to, error))
+        return NULL;
+    return report_change(call, pf_engine_undo(pf_call_engine(call), &call->caller, to, error),
+                         error);
+}
+
+static void print_deltas(PfReport *out, const char *indent, const cJSON *changes)
+{
+    int shown = 0;
+    const cJSON *delta = changes->child;
+    for (; delta && shown < CHANGES_SHOWN; delta = delta->next, shown++) {
+        const char *rule = pf_json_string(delta, "rule");
+        g_autofree char *before = pf_report_join(pf_json_get(delta, "before"));
+        g_autofree char *after = pf_report_join(pf_json_get(delta, "after"));
+        if (!pf_json_get(delta, "before"))
+            pf_report_line(out, PF_GOOD, "%sadded   %s -> %s", indent, rule, after);
+        else if (!pf_json_get(delta, "after"))
+            pf_report_line(out, PF_BAD, "%sremoved %s (was %s)", indent, rule, before);
+        else
+            pf_report_line(out, PF_WARN, "%schanged %s -> %s (was %s)", indent, rule, after,
+                           before);
+    }
+    if (delta)
+        pf_report_line(out, PF_DIM, "%sand %s more; --json lists them all", indent,
+                       pf_word_count(cJSON_GetArraySize(changes) - shown).text);
+}
+
+void pf_print_change(PfReport *out, const cJSON *report)
+{
+    const cJSON *changes = pf_json_get(report, "changes");
+    const cJSON *agents = pf_json_get(report, "agents");
+    const cJSON *agent;
+    if (!changes->child)
+        pf_report_line(out, PF_PLAIN, "The rules are like that already.");
+    print_deltas(out, agents ? "would have " : "", changes);
+    cJSON_ArrayForEach (agent, agents) {
+        pf_report_gap(out);
+        pf_print_diff_text(out, pf_json_string(agent, "diff"));
+    }
+    if (!agents)
+        return;
+    pf_report_gap(out);
+    pf_report_line(out, PF_BOLD, "Dry run: the prompt of %s would change, turns aside.",
+                   pf_word_plural(cJSON_GetArraySize(agents), "agent").text);
+}
+
+cJSON *pf_run_rule_log(PfCall *call, GError **error)
+{
+    int64_t limit = pf_call_get(call, PF_OPT_JSON) ? 0 : LOG_ENTRIES;
+    cJSON *entries = pf_call_number(call, PF_OPT_LIMIT, &limit, error)
+                         ? pf_engine_rule_log(pf_call_engine(call), limit, error)
+                         : NULL;
+    cJSON *report = entries ? cJSON_CreateObject() : NULL;
+    cJSON_AddItemToObject(report, "entries", entries);
+    return report;
+}
+
+void pf_print_rule_log(PfReport *out, const cJSON *report)
+{
+    const cJSON *entries = pf_json_get(report, "entries");
+    const cJSON *entry;
+    if (!entries->child)
+        pf_report_line(out, PF_PLAIN, "No change to the rules is on record.");
+    else if (pf_json_int(entries->child, "id") > 1)
+        pf_report_line(out, PF_DIM, "--limit 0 shows all that are kept.");
+    cJSON_ArrayForEach (entry, entries) {
+        const char *who = pf_json_string(entry, "who");
+        pf_report_line(out, PF_BOLD, "%-5d %s  %s%s%s", (int)pf_json_int(entry, "id"),
+                       pf_word_time(pf_json_int(entry, "timestampMs")).text, who ? who : "",
+                       who ? ", by " : "", pf_json_string(entry, "via"));
+        print_deltas(out, "      ", pf_json_get(entry, "changes"));
+    }
+}

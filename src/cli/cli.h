@@ -1,0 +1,154 @@
+/*
+ * The command line. A command is a row of pf_commands: `run` makes a report as JSON, and `print`
+ * shows that to a person. The help, the completions and the MCP tools come from the same rows.
+ */
+#pragma once
+
+#include "engine/engine.h"
+
+typedef enum {
+    PF_OPT_HOME,
+    PF_OPT_STATE,
+    PF_OPT_JSON,
+    PF_OPT_HELP,
+    PF_OPT_VERSION,
+    PF_OPT_OPENCLAW,
+    PF_OPT_FOREGROUND,
+    PF_OPT_READ_ONLY,
+    PF_OPT_ALLOW_GROUP,
+    PF_OPT_ROUTER,
+    PF_OPT_KEY,
+    PF_OPT_FILE,
+    PF_OPT_APPEND,
+    PF_OPT_DRY_RUN,
+    PF_OPT_AGENT,
+    PF_OPT_TO,
+    PF_OPT_MESSAGE,
+    PF_OPT_TURN,
+    PF_OPT_SESSION,
+    PF_OPT_OUTPUT,
+    PF_OPT_ALL,
+    PF_OPT_WATCH,
+    PF_OPT_USING,
+    PF_OPT_LIMIT,
+    PF_OPT_ALLOW,
+    PF_OPT_COUNT,
+} PfOptionId;
+
+#define PF_OPT(name) (1U << PF_OPT_##name)
+#define PF_COMMON_OPTIONS (PF_OPT(HOME) | PF_OPT(STATE) | PF_OPT(JSON) | PF_OPT(HELP))
+
+typedef struct {
+    const char *name;
+    const char *value; /* what the help calls it, or NULL for a flag */
+    const char *help;
+    char letter;
+} PfOption;
+
+/* One use of a command. */
+typedef struct {
+    PfFolders folders;
+    char **args; /* NULL-terminated */
+    GPtrArray *values[PF_OPT_COUNT];
+    PfCaller caller;
+    PfEngine *engine;
+    int status; /* to exit with, if the command does not fail */
+} PfCall;
+
+typedef cJSON *PfRun(PfCall *call, GError **error);
+typedef void PfPrint(PfReport *out, const cJSON *report);
+
+typedef enum {
+    PF_NO_TOOL,
+    PF_TOOL_READS,
+    PF_TOOL_RELOADS,
+    PF_TOOL_CHANGES,
+} PfToolKind;
+
+typedef struct {
+    const char *name;
+    const char *arguments;
+    const char *summary;
+    PfRun *run;     /* returns NULL with no error if it has printed all there is */
+    PfPrint *print; /* a report whose "healthy" is false makes the exit status 1 */
+    unsigned options;
+    unsigned required;
+    PfToolKind tool;
+} PfCommand;
+
+/* commands.c. The list of commands ends with a zeroed row. */
+extern const PfOption pf_options[PF_OPT_COUNT];
+extern const PfCommand pf_commands[];
+const PfCommand *pf_command_find(const char *name);
+
+/* call.c */
+void pf_call_clear(PfCall *call);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PfCall, pf_call_clear)
+void pf_call_set(PfCall *call, PfOptionId option, const char *value);
+/* The last value given, "" for a flag, or NULL. */
+const char *pf_call_get(const PfCall *call, PfOptionId option);
+/* Leaves `*number` alone if the option was not given. */
+bool pf_call_number(const PfCall *call, PfOptionId option, int64_t *number, GError **error);
+/* The engine, made on first use. The second form fails unless it is ready. */
+PfEngine *pf_call_engine(PfCall *call);
+PfEngine *pf_call_ready_engine(PfCall *call, GError **error);
+/* The bytes of a file named on the command line, where "-" is standard input. */
+PfText *pf_read_argument(const char *path, size_t limit, GError **error);
+
+/* output.c */
+void pf_output_report(const PfCall *call, PfPrint *print, const cJSON *report);
+/* A prompt: exactly, unless it goes to a terminal. */
+void pf_output_text(const PfText *text);
+void pf_complain(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void pf_complain_of(GPtrArray *problems);
+PfProgressFunc pf_progress;
+/* `count` and a word for the thing counted, as in "1 rule" and "2 rules". */
+PfWord pf_word_plural(int64_t count, const char *noun);
+
+/* diff.c */
+char *pf_diff(const char *old_label, const PfText *old, const char *new_label, const PfText *new,
+              GError **error);
+void pf_print_diff_text(PfReport *out, const char *diff);
+
+/* help.c */
+void pf_help(const PfCommand *command);
+void pf_complete(char **words);
+
+/* mountpoint.c */
+char *pf_default_mountpoint(void);
+/* `path` made absolute and free of symlinks, without touching what is mounted there. */
+char *pf_resolve_mountpoint(const char *path);
+bool pf_is_mounted(const char *folder);
+bool pf_is_dead_mount(const char *folder);
+/* Our mount at `given`, or else the one of the call's home. */
+char *pf_find_mount(const PfCall *call, const char *given, GError **error);
+/* Every mount of the call's home. */
+GPtrArray *pf_mounts_of_home(const PfCall *call);
+bool pf_unmount(const char *folder, bool lazily, GError **error);
+
+/* The commands, by file. */
+PfRun pf_run_init;
+PfPrint pf_print_init;
+PfRun pf_run_mount, pf_run_unmount;
+PfPrint pf_print_mount, pf_print_unmount;
+PfRun pf_run_status, pf_run_reload;
+PfPrint pf_print_status, pf_print_reload;
+PfRun pf_run_add, pf_run_remove, pf_run_import, pf_run_undo, pf_run_rule_log;
+PfPrint pf_print_change, pf_print_rule_log;
+PfRun pf_run_list, pf_run_test, pf_run_explain, pf_run_agents, pf_run_check;
+PfPrint pf_print_list, pf_print_test, pf_print_agents, pf_print_check;
+PfRun pf_run_render;
+PfPrint pf_print_render;
+PfRun pf_run_log, pf_run_show, pf_run_diff, pf_run_forget;
+PfPrint pf_print_log, pf_print_diff, pf_print_forget;
+PfRun pf_run_exec, pf_run_mcp;
+
+/* render.c: the prompt of `agent`, for the call's --message or --turn if it has one. */
+PfPrompt *pf_call_prompt(PfCall *call, const char *agent, GError **error);
+/* inspect.c: build.json, with the problems of the home added, borrowing nothing. */
+cJSON *pf_describe_prompt(PfCall *call, const PfPrompt *prompt);
+/* inspect.c: the text, which for an MCP caller leaves out all that is from a workspace. */
+PfText *pf_visible_text(PfCall *call, const PfBuild *build);
+/* openclaw.c: merges OpenClaw's agents into the settings, and adds what to tell it to `report`. */
+bool pf_set_up_openclaw(PfCall *call, const cJSON *agents, cJSON *report, GError **error);
+cJSON *pf_ask_openclaw(GError **error);

@@ -1,0 +1,206 @@
+/* The commands that look at the home as it is now, and record nothing. */
+#include "base/path.h"
+#include "cli/cli.h"
+
+#include <stdlib.h>
+
+cJSON *pf_run_list(PfCall *call, GError **error)
+{
+    pf_auto(PfRules) rules = pf_engine_rules(pf_call_engine(call), error);
+    if (!rules)
+        return NULL;
+    const char *only = pf_call_get(call, PF_OPT_ROUTER);
+    cJSON *report = cJSON_CreateObject();
+    cJSON *list = cJSON_AddArrayToObject(report, "rules");
+    for (size_t i = 0; i < pf_rules_count(rules); i++) {
+        g_autofree char *name = pf_rules_name(rules, i);
+        if (only && !(g_str_has_prefix(name, only) && name[strlen(only)] == ':'))
+            continue;
+        g_auto(GStrv) paths = pf_rules_paths(rules, i);
+        cJSON *rule = pf_json_append(list);
+        pf_json_put(rule, "rule", name);
+        pf_json_put_strv(rule, "files", paths);
+    }
+    g_autoptr(GPtrArray) problems = pf_strings_new();
+    pf_engine_problems(call->engine, problems);
+    pf_json_put_strings(report, "problems", problems);
+    return report;
+}
+
+static void print_rules(PfReport *out, const cJSON *rules, const char *if_none)
+{
+    const cJSON *rule;
+    if (!rules->child)
+        pf_report_line(out, PF_PLAIN, "%s", if_none);
+    pf_report_table(out, "ll", "RULE FILES");
+    cJSON_ArrayForEach (rule, rules) {
+        g_autofree char *files = pf_report_join(pf_json_get(rule, "files"));
+        pf_report_cell(out, PF_ACCENT, "%s", pf_json_string(rule, "rule"));
+        pf_report_cell(out, *files ? PF_PLAIN : PF_DIM, "%s", *files ? files : "(no rule)");
+    }
+    pf_report_table_end(out);
+}
+
+void pf_print_list(PfReport *out, const cJSON *report)
+{
+    print_rules(out, pf_json_get(report, "rules"), "There are no rules.");
+    pf_report_list(out, PF_BAD, "Problems", pf_json_get(report, "problems"));
+}
+
+static void put_problems(PfCall *call, const PfBuild *build, cJSON *report)
+{
+    g_autoptr(GPtrArray) problems = pf_strings_new();
+    pf_engine_problems(call->engine, problems);
+    pf_build_problems(build, problems);
+    cJSON_DeleteItemFromObject(report, "problems");
+    pf_json_put_strings(report, "problems", problems);
+}
+
+PfText *pf_visible_text(PfCall *call, const PfBuild *build)
+{
+    if (!call->caller.allowed)
+        return pf_ref(build->text);
+    g_autofree char *separator = pf_engine_separator(call->engine);
+    return pf_build_public_text(build, separator);
+}
+
+cJSON *pf_run_test(PfCall *call, GError **error)
+{
+    const char *agent = pf_call_get(call, PF_OPT_AGENT);
+    pf_auto(PfPrompt) prompt = pf_engine_prompt(pf_call_engine(call), agent, error);
+    if (!prompt)
+        return NULL;
+    cJSON *report = cJSON_CreateObject();
+    pf_json_put(report, "agent", agent);
+    cJSON *matches = cJSON_AddArrayToObject(report, "matches");
+    PF_EACH (PfRoute, route, prompt->build->routes) {
+        PF_EACH (PfMatch, match, route->matches) {
+            g_autofree char *rule = g_strconcat(route->router, ":", match->key, NULL);
+            cJSON *item = pf_json_append(matches);
+            pf_json_put(item, "rule", rule);
+            pf_json_put_strv(item, "files", match->paths);
+        }
+    }
+    pf_auto(PfText) text = pf_visible_text(call, prompt->build);
+    pf_json_put(report, "text", text->str);
+    put_problems(call, prompt->build, report);
+    return report;
+}
+
+void pf_print_test(PfReport *out, const cJSON *report)
+{
+    const char *text = pf_json_string(report, "text");
+    print_rules(out, pf_json_get(report, "matches"), "No router gives a key.");
+    pf_report_gap(out);
+    pf_report_verbatim(out, *text ? PF_PLAIN : PF_DIM, *text ? text : "(no text)");
+    pf_report_list(out, PF_BAD, "Problems", pf_json_get(report, "problems"));
+}
+
+cJSON *pf_describe_prompt(PfCall *call, const PfPrompt *prompt)
+{
+    g_autoptr(cJSON) borrowing = pf_prompt_to_json(prompt);
+    cJSON *report = cJSON_Duplicate(borrowing, true);
+    put_problems(call, prompt->build, report);
+    return report;
+}
+
+cJSON *pf_run_explain(PfCall *call, GError **error)
+{
+    pf_auto(PfPrompt) prompt = pf_call_prompt(call, call->args[0], error);
+    return prompt ? pf_describe_prompt(call, prompt) : NULL;
+}
+
+/* `real` is NULL for a file that does not exist, which a rule can still name. */
+static bool uses(const PfBuild *build, const char *path, const char *real)
+{
+    PF_EACH (PfPart, part, build->parts)
+        if (g_strcmp0(part->path, pf_path_shorten(build->home, path)) == 0 && part->bytes)
+            return true;
+    return real && g_hash_table_contains(build->used, real);
+}
+
+static void describe_agent(PfEngine *engine, const PfBuild *build, cJSON *item)
+{
+    PfServed served = pf_history_served(pf_engine_history(engine), build->agent);
+    pf_json_put(item, "agent", build->agent);
+    pf_json_put(item, "promptHash", build->hash.hex);
+    pf_json_put_int(item, "bytes", (int64_t)build->text->len);
+    pf_json_put_int(item, "chars", (int64_t)build->chars);
+    pf_json_put_int(item, "estimatedTokens", (int64_t)pf_estimate_tokens(build->chars));
+    pf_json_put(item, "read",
+                !served.since_ms                                ? "never"
+                : g_str_equal(served.hash.hex, build->hash.hex) ? "current"
+                                                                : "outdated");
+    pf_json_put_strings(item, "problems", build->problems);
+}
+
+cJSON *pf_run_agents(PfCall *call, GError **error)
+{
+    g_autoptr(GPtrArray) agents = pf_engine_agents(pf_call_engine(call), error);
+    if (!agents)
+        return NULL;
+    /* The file is looked for from here, and then as a rule would name it. */
+    const char *file = pf_call_get(call, PF_OPT_USING);
+    g_autofree char *here = g_get_current_dir();
+    const char *start = file && g_file_test(file, G_FILE_TEST_EXISTS) ? here : call->folders.home;
+    g_autofree char *path = file ? pf_path_expand(start, file) : NULL;
+    g_autofree char *real = file ? realpath(path, NULL) : NULL;
+
+    cJSON *report = cJSON_CreateObject();
+    cJSON *list = cJSON_AddArrayToObject(report, "agents");
+    g_autoptr(GPtrArray) problems = pf_strings_new();
+    pf_engine_problems(call->engine, problems);
+    for (guint i = 0; i < agents->len; i++) {
+        g_autoptr(GError) failure = NULL;
+        pf_auto(PfPrompt) prompt = pf_engine_prompt(call->engine, agents->pdata[i], &failure);
+        if (!prompt)
+            pf_strings_add(problems, "%s", failure->message);
+        else if (!file || uses(prompt->build, path, real))
+            describe_agent(call->engine, prompt->build, pf_json_append(list));
+        pf_progress(i + 1, agents->len);
+    }
+    pf_json_put_strings(report, "problems", problems);
+    return report;
+}
+
+void pf_print_agents(PfReport *out, const cJSON *report)
+{
+    const cJSON *agents = pf_json_get(report, "agents");
+    const cJSON *agent;
+    pf_report_table(out, "lrrlll", "AGENT CHARS ~TOKENS HASH READ PROBLEMS");
+    cJSON_ArrayForEach (agent, agents) {
+        const char *read = pf_json_string(agent, "read");
+        int problems = cJSON_GetArraySize(pf_json_get(agent, "problems"));
+        pf_report_cell(out, PF_PLAIN, "%s", pf_json_string(agent, "agent"));
+        pf_report_cell(out, PF_PLAIN, "%s", pf_word_count(pf_json_int(agent, "chars")).text);
+        pf_report_cell(out, PF_PLAIN, "%s",
+                       pf_word_count(pf_json_int(agent, "estimatedTokens")).text);
+        pf_report_cell(out, PF_DIM, "%.12s", pf_json_string(agent, "promptHash"));
+        pf_report_cell(out, g_str_equal(read, "current") ? PF_GOOD : PF_WARN, "%s", read);
+        pf_report_cell(out, PF_BAD, "%s", problems ? pf_word_count(problems).text : "");
+    }
+    pf_report_table_end(out);
+    pf_report_gap(out);
+    pf_report_line(out, PF_DIM, "%s. Token counts are estimates, at four characters a token.",
+                   pf_word_plural(cJSON_GetArraySize(agents), "agent").text);
+    pf_report_list(out, PF_BAD, "Problems", pf_json_get(report, "problems"));
+}
+
+cJSON *pf_run_check(PfCall *call, GError **error)
+{
+    return pf_engine_check(pf_call_engine(call), pf_progress);
+}
+
+void pf_print_check(PfReport *out, const cJSON *report)
+{
+    const cJSON *problems = pf_json_get(report, "problems");
+    const cJSON *warnings = pf_json_get(report, "warnings");
+    pf_report_list(out, PF_BAD, "Problems", problems);
+    pf_report_list(out, PF_WARN, "Warnings", warnings);
+    pf_report_gap(out);
+    pf_report_line(out, problems->child ? PF_BAD : PF_GOOD, "Checked %s and %s: %s, %s.",
+                   pf_word_plural(pf_json_int(report, "agents"), "agent").text,
+                   pf_word_plural(pf_json_int(report, "rules"), "rule").text,
+                   pf_word_plural(cJSON_GetArraySize(problems), "problem").text,
+                   pf_word_plural(cJSON_GetArraySize(warnings), "warning").text);
+}

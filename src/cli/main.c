@@ -1,0 +1,153 @@
+#include "cli/cli.h"
+
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    EXIT_USAGE = 2,
+    OPTION_BASE = 256, /* getopt's code for the first option, past every letter */
+};
+
+static bool reject_option(int code, const char *word, GError **error)
+{
+    const char *names[PF_OPT_COUNT + 1] = {0};
+    for (int i = 0; i < PF_OPT_COUNT; i++)
+        names[i] = pf_options[i].name;
+    if (code == ':')
+        return pf_fail(error, PF_ERROR_USAGE, "%s needs a value", word);
+    if (optopt && optopt < OPTION_BASE)
+        return pf_fail(error, PF_ERROR_USAGE, "unknown option -%c", optopt);
+    return pf_fail(error, PF_ERROR_USAGE, "unknown option %s; did you mean --%s?", word,
+                   pf_nearest(word + strspn(word, "-"), names));
+}
+
+/* Options go anywhere before a "--". The other words are added to `words`. */
+static bool parse(PfCall *call, int argc, char **argv, GPtrArray *words, GError **error)
+{
+    struct option options[PF_OPT_COUNT + 1] = {0};
+    g_autoptr(GString) letters = g_string_new("-:");
+    for (int i = 0; i < PF_OPT_COUNT; i++) {
+        const PfOption *option = &pf_options[i];
+        options[i] = (struct option){option->name, option->value != NULL, NULL,
+                                     option->letter ? option->letter : OPTION_BASE + i};
+        if (option->letter)
+            g_string_append_printf(letters, "%c%s", option->letter, option->value ? ":" : "");
+    }
+    for (int code; (code = getopt_long(argc, argv, letters->str, options, NULL)) != -1;) {
+        int id = 0;
+        while (id < PF_OPT_COUNT && options[id].val != code)
+            id++;
+        if (code == 1)
+            pf_strings_add(words, "%s", optarg);
+        else if (id == PF_OPT_COUNT)
+            return reject_option(code, argv[optind - 1], error);
+        else if (optarg && !*optarg && id != PF_OPT_MESSAGE && id != PF_OPT_ALLOW)
+            return reject_option(':', pf_options[id].name, error);
+        else
+            pf_call_set(call, (PfOptionId)id, optarg ? optarg : "");
+    }
+    while (optind < argc)
+        pf_strings_add(words, "%s", argv[optind++]);
+    return true;
+}
+
+static const PfCommand *find_command(PfCall *call, char **words, GError **error)
+{
+    bool nested = words[1] && g_str_equal(words[0], "rules");
+    g_autofree char *name = g_strjoin(" ", words[0], nested ? words[1] : NULL, NULL);
+    const PfCommand *command = pf_command_find(name);
+    call->args = words + 1 + nested;
+    if (command)
+        return command;
+    g_autoptr(GPtrArray) names = pf_strings_new();
+    for (command = pf_commands; command->name; command++)
+        pf_strings_add(names, "%s", command->name);
+    if (g_str_equal(name, "rules"))
+        return pf_fail_null(error, PF_ERROR_USAGE,
+                            "rules needs a verb, such as list, add or remove");
+    return pf_fail_null(error, PF_ERROR_USAGE, "unknown command \"%s\"; did you mean \"%s\"?", name,
+                        pf_nearest(name, (const char **)names->pdata));
+}
+
+/* The help's own text says how many there may be: a word in brackets is optional. */
+static bool check_arguments(const PfCall *call, const PfCommand *command, GError **error)
+{
+    g_auto(GStrv) wanted = g_strsplit(command->arguments, " ", -1);
+    guint least = 0;
+    guint most = strstr(command->arguments, "...") ? G_MAXUINT : g_strv_length(wanted);
+    PF_EACH_STRING (word, wanted)
+        least += g_ascii_isupper(*word);
+    guint given = g_strv_length(call->args);
+    return (given >= least && given <= most) ||
+           pf_fail(error, PF_ERROR_USAGE, "%s takes %s", command->name,
+                   most ? command->arguments : "no argument");
+}
+
+static bool check_options(const PfCall *call, const PfCommand *command, GError **error)
+{
+    for (unsigned i = 0; i < PF_OPT_COUNT; i++) {
+        if (call->values[i] && !((command->options | PF_COMMON_OPTIONS) & 1U << i))
+            return pf_fail(error, PF_ERROR_USAGE, "%s does not take --%s", command->name,
+                           pf_options[i].name);
+        if (!call->values[i] && (command->required & 1U << i))
+            return pf_fail(error, PF_ERROR_USAGE, "%s needs --%s", command->name,
+                           pf_options[i].name);
+    }
+    return true;
+}
+
+static void run(PfCall *call, char **words, GError **error)
+{
+    if (pf_call_get(call, PF_OPT_VERSION)) {
+        puts("prismfacet " PF_VERSION);
+        return;
+    }
+    bool help = pf_call_get(call, PF_OPT_HELP) || g_strcmp0(words[0], "help") == 0;
+    words += g_strcmp0(words[0], "help") == 0;
+    const PfCommand *command = words[0] ? find_command(call, words, help ? NULL : error) : NULL;
+    if (help || !words[0]) {
+        pf_help(command);
+        call->status = help ? 0 : EXIT_USAGE;
+        return;
+    }
+    if (!command || !check_arguments(call, command, error) || !check_options(call, command, error))
+        return;
+
+    pf_folders_find(&call->folders, pf_call_get(call, PF_OPT_HOME),
+                    pf_call_get(call, PF_OPT_STATE));
+    g_autoptr(cJSON) report = command->run(call, error);
+    if (report)
+        pf_output_report(call, command->print, report);
+    if (cJSON_IsFalse(pf_json_get(report, "healthy")))
+        call->status = 1;
+}
+
+int main(int argc, char **argv)
+{
+    signal(SIGCHLD, SIG_DFL); /* we wait for our helpers, whatever our parent did with its own */
+    signal(SIGXFSZ, SIG_IGN); /* a file that cannot grow is an error to report */
+
+    g_autoptr(GPtrArray) words = pf_strings_new();
+    if (g_str_has_suffix(argv[0], "prompt-rules"))
+        pf_strings_add(words, "rules");
+    if (argc > 1 && g_str_equal(argv[1], "--complete")) {
+        PF_EACH_STRING (word, argv + 2)
+            pf_strings_add(words, "%s", word);
+        pf_complete((char **)words->pdata);
+        return 0;
+    }
+
+    g_auto(PfCall) call = {.caller = {.uid = geteuid(), .via = "cli"}};
+    g_autoptr(GError) error = NULL;
+    if (parse(&call, argc, argv, words, &error))
+        run(&call, (char **)words->pdata, &error);
+    if (!error && (fflush(stdout) != 0 || ferror(stdout)))
+        pf_error_set_errno(&error, "cannot write the output");
+    if (!error)
+        return call.status;
+    bool usage = error->code == PF_ERROR_USAGE;
+    pf_complain("%s%s", error->message, usage ? " (see prismfacet --help)" : "");
+    return usage ? EXIT_USAGE : 1;
+}

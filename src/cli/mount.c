@@ -1,0 +1,168 @@
+/* mount and unmount. */
+#include "base/path.h"
+#include "cli/cli.h"
+#include "fs/fs.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <poll.h>
+#include <signal.h>
+#include <stddef.h>
+#include <sys/pidfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define EXIT_PATIENCE_MS 3000
+
+typedef struct {
+    PfCall *call;
+    const char *folder;
+    int parent; /* a socket to the process that waits for us, or -1 in the foreground */
+} Start;
+
+static cJSON *mount_report(const PfCall *call, const char *folder)
+{
+    cJSON *report = cJSON_CreateObject();
+    pf_json_put(report, "mount", folder);
+    pf_json_put(report, "home", call->folders.home);
+    return report;
+}
+
+void pf_print_mount(PfReport *out, const cJSON *report)
+{
+    pf_report_line(out, PF_PLAIN, "Serving %s on %s", pf_json_string(report, "home"),
+                   pf_json_string(report, "mount"));
+}
+
+static void notify_systemd(void)
+{
+    const char *path = g_getenv("NOTIFY_SOCKET");
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    if (!path ||
+        g_strlcpy(address.sun_path, path, sizeof address.sun_path) >= sizeof address.sun_path)
+        return;
+    if (*path == '@')
+        address.sun_path[0] = '\0';
+    pf_autofd int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    sendto(fd, "READY=1", strlen("READY=1"), 0, (struct sockaddr *)&address,
+           (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(path)));
+}
+
+static void announce(void *data)
+{
+    Start *start = data;
+    /* This also has the ego file's first good form kept before anything can break it. */
+    g_autoptr(cJSON) status = pf_engine_status(start->call->engine);
+    const cJSON *problem;
+    cJSON_ArrayForEach (problem, pf_json_get(status, "problems"))
+        pf_complain("problem: %s", problem->valuestring);
+    notify_systemd();
+
+    g_autoptr(cJSON) report = mount_report(start->call, start->folder);
+    pf_output_report(start->call, pf_print_mount, report);
+    if (start->parent < 0)
+        return;
+    pf_autofd int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        dup2(nothing, fd);
+    send(start->parent, "", 1, 0);
+    pf_close(&start->parent);
+}
+
+/* Returns true in the daemon. The parent returns false once that is serving, or has failed. */
+static bool detach(Start *start, GError **error)
+{
+    int ends[2];
+    pid_t child = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
+    if (child < 0)
+        return pf_fail_errno(error, "cannot start the daemon");
+    if (child == 0) {
+        setsid();
+        start->parent = STDERR_FILENO + 1;
+        dup3(ends[1], start->parent, O_CLOEXEC);
+        closefrom(start->parent +
+                  1); /* or the caller's pipes and locks would last as long as we do */
+        return true;
+    }
+    char ready;
+    close(ends[1]);
+    if (read(ends[0], &ready, 1) != 1) {
+        waitpid(child, NULL, 0);
+        start->call->status = 1;
+    }
+    close(ends[0]);
+    return false;
+}
+
+static bool find_group(const char *name, gid_t *gid, GError **error)
+{
+    const struct group *group = name ? getgrnam(name) : NULL;
+    guint64 number = group ? group->gr_gid : PF_NO_GROUP;
+    if (name && !group && !g_ascii_string_to_unsigned(name, 10, 0, PF_NO_GROUP - 1, &number, NULL))
+        return pf_fail(error, PF_ERROR_INVALID, "there is no group \"%s\"", name);
+    *gid = (gid_t)number;
+    return true;
+}
+
+static bool prepare(const PfCall *call, const char *folder, GError **error)
+{
+    while (pf_is_mounted(folder)) {
+        if (!pf_is_dead_mount(folder))
+            return pf_fail(error, PF_ERROR_EXISTS, "PrismFacet is already mounted on %s", folder);
+        if (!pf_unmount(folder, true, error))
+            return false;
+    }
+    const char *own[] = {call->folders.home, call->folders.state};
+    for (size_t i = 0; i < G_N_ELEMENTS(own); i++) {
+        g_autofree char *real = pf_resolve_mountpoint(own[i]);
+        if (pf_path_below(folder, real))
+            return pf_fail(error, PF_ERROR_INVALID, "a mount on %s would hide %s", folder, own[i]);
+    }
+    return g_mkdir_with_parents(folder, 0755) == 0 ||
+           pf_fail_errno(error, "cannot mount on %s", folder);
+}
+
+cJSON *pf_run_mount(PfCall *call, GError **error)
+{
+    g_autofree char *usual = call->args[0] ? NULL : pf_default_mountpoint();
+    g_autofree char *folder = pf_resolve_mountpoint(usual ? usual : call->args[0]);
+    Start start = {call, folder, -1};
+    PfServeOptions options = {.folder = folder, .ready = announce, .data = &start};
+    if (!find_group(pf_call_get(call, PF_OPT_ALLOW_GROUP), &options.group, error) ||
+        !prepare(call, folder, error) ||
+        (!pf_call_get(call, PF_OPT_FOREGROUND) && !detach(&start, error)))
+        return NULL;
+
+    signal(SIGPIPE, SIG_IGN);
+    call->engine = pf_engine_new(
+        &call->folders, (PfEngineOptions){true, pf_call_get(call, PF_OPT_READ_ONLY) != NULL});
+    if (pf_engine_ready(call->engine, error) && (chdir("/") == 0 || pf_fail_errno(error, "/")))
+        pf_fs_serve(call->engine, &options, error);
+    return NULL;
+}
+
+cJSON *pf_run_unmount(PfCall *call, GError **error)
+{
+    g_autofree char *folder = pf_find_mount(call, call->args[0], error);
+    if (!folder)
+        return NULL;
+    g_autofree char *path = g_build_filename(folder, PF_CONTROL_FOLDER, "pid", NULL);
+    g_autofree char *pid = NULL;
+    g_file_get_contents(path, &pid, NULL, NULL);
+    pf_autofd int daemon = pid ? pidfd_open((pid_t)g_ascii_strtoll(pid, NULL, 10), 0) : -1;
+    if (!pf_unmount(folder, pf_is_dead_mount(folder), error))
+        return NULL;
+
+    /* The daemon stays if the mount is also bound elsewhere, so this wait has an end. */
+    if (daemon >= 0)
+        poll(&(struct pollfd){daemon, POLLIN, 0}, 1, EXIT_PATIENCE_MS);
+    return mount_report(call, folder);
+}
+
+void pf_print_unmount(PfReport *out, const cJSON *report)
+{
+    pf_report_line(out, PF_PLAIN, "Unmounted %s", pf_json_string(report, "mount"));
+}

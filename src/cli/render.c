@@ -1,0 +1,237 @@
+/* render: the mount's bytes, for places without FUSE. */
+#include "base/path.h"
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#define UNNAMED_SESSION "cli"
+#define WATCH_TICK (250 * PF_MS) /* for what inotify cannot see */
+#define WATCH_PAUSE (10 * PF_MS)
+
+/* One pass over the outputs. */
+typedef struct {
+    PfCall *call;
+    GHashTable *done; /* by path: the hash that it was last found to hold */
+    GPtrArray *written;
+    GPtrArray *problems;
+    size_t files;
+} Pass;
+
+static volatile sig_atomic_t stopping;
+
+static PfTurn *read_turn(const PfCall *call, GError **error)
+{
+    const char *message = pf_call_get(call, PF_OPT_MESSAGE);
+    const char *path = pf_call_get(call, PF_OPT_TURN);
+    if (message && path)
+        return pf_fail_null(error, PF_ERROR_USAGE, "give --message or --turn, not both");
+    pf_auto(PfText) bytes = message ? pf_text_new(message, strlen(message))
+                                    : pf_read_argument(path, PF_MAX_SOURCE, error);
+    if (!bytes)
+        return NULL;
+    return message ? pf_turn_from_message("--message", bytes, error)
+                   : pf_turn_parse(path, bytes, error);
+}
+
+static bool has_turn(const PfCall *call)
+{
+    return pf_call_get(call, PF_OPT_MESSAGE) || pf_call_get(call, PF_OPT_TURN);
+}
+
+PfPrompt *pf_call_prompt(PfCall *call, const char *agent, GError **error)
+{
+    if (!has_turn(call))
+        return pf_engine_prompt(pf_call_engine(call), agent, error);
+    const char *session = pf_call_get(call, PF_OPT_SESSION);
+    pf_auto(PfTurn) turn = read_turn(call, error);
+    return turn ? pf_engine_turn(pf_call_engine(call), agent, session ? session : UNNAMED_SESSION,
+                                 turn, error)
+                : NULL;
+}
+
+static bool holds_text(const char *path, const struct stat *st, const PfText *text)
+{
+    pf_auto(PfText) there =
+        (size_t)st->st_size == text->len ? pf_read_argument(path, text->len, NULL) : NULL;
+    return pf_text_equal(there, text);
+}
+
+/* Something like /dev/stdout is written to, since it cannot be replaced. */
+static bool write_in_place(const char *path, const PfText *text, GError **error)
+{
+    FILE *file = fopen(path, "we");
+    bool ok = file && fputs(text->str, file) >= 0;
+    return (file && fclose(file) == 0 && ok) || pf_fail_errno(error, "cannot write %s", path);
+}
+
+static bool write_prompt(Pass *pass, PfPrompt *prompt, const char *path, GError **error)
+{
+    const PfBuild *build = prompt->build;
+    struct stat st;
+    bool exists = stat(path, &st) == 0;
+    pass->files++;
+    pf_build_problems(build, pass->problems);
+    pf_engine_serve(pass->call->engine, prompt);
+    if (exists && g_strcmp0(g_hash_table_lookup(pass->done, path), build->hash.hex) == 0)
+        return true;
+
+    bool special = exists && !S_ISREG(st.st_mode);
+    if (special || !exists || !holds_text(path, &st, build->text)) {
+        if (special ? !write_in_place(path, build->text, error)
+                    : !pf_file_replace(path, build->text, (PfReplace){0}, error))
+            return false;
+        pf_strings_add(pass->written, "%s", path);
+    }
+    g_hash_table_insert(pass->done, g_strdup(path), g_strdup(build->hash.hex));
+    return true;
+}
+
+/* An agent that is no longer known must not keep the prompt that it had. */
+static GPtrArray *agents_to_write(PfEngine *engine, const char *folder, GError **error)
+{
+    GPtrArray *agents = pf_engine_agents(engine, error);
+    if (!agents)
+        return NULL;
+    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+    PF_EACH (char, agent, agents)
+        g_hash_table_add(known, agent);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));)
+        if (!g_hash_table_contains(known, name) &&
+            pf_history_served(pf_engine_history(engine), name).since_ms)
+            pf_strings_add(agents, "%s", name);
+    return agents;
+}
+
+/* One agent's failure does not keep the others from their prompts. The first is the result. */
+static bool write_all(Pass *pass, const char *output, GError **error)
+{
+    PfEngine *engine = pass->call->engine;
+    g_autoptr(GPtrArray) agents = agents_to_write(engine, output, error);
+    bool ok = agents && (g_mkdir_with_parents(output, ACCESSPERMS) == 0 ||
+                         pf_fail_errno(error, "cannot make the folder %s", output));
+    for (guint i = 0, count = ok ? agents->len : 0; i < count && !stopping; i++) {
+        g_autofree char *folder = g_build_filename(output, agents->pdata[i], NULL);
+        g_autofree char *path = g_build_filename(folder, "SYSTEM.md", NULL);
+        pf_auto(PfPrompt) prompt = pf_engine_prompt(engine, agents->pdata[i], ok ? error : NULL);
+        if (!g_hash_table_contains(pass->done, path) || !g_file_test(folder, G_FILE_TEST_EXISTS))
+            mkdir(folder, ACCESSPERMS);
+        ok &= prompt && write_prompt(pass, prompt, path, ok ? error : NULL);
+        pf_progress(i + 1, count);
+    }
+    return ok;
+}
+
+static cJSON *write_outputs(PfCall *call, GHashTable *done, GPtrArray *problems, GError **error)
+{
+    const char *output = pf_call_get(call, PF_OPT_OUTPUT);
+    g_autoptr(GPtrArray) written = pf_strings_new();
+    Pass pass = {call, done, written, problems, 0};
+    pf_auto(PfPrompt) prompt = call->args[0] ? pf_call_prompt(call, call->args[0], error) : NULL;
+    if (!(call->args[0] ? prompt && write_prompt(&pass, prompt, output, error)
+                        : write_all(&pass, output, error)))
+        return NULL;
+    pf_engine_problems(call->engine, problems);
+    pf_engine_flush(call->engine, problems);
+
+    cJSON *report = cJSON_CreateObject();
+    pf_json_put_int(report, "files", (int64_t)pass.files);
+    pf_json_put_strings(report, "written", written);
+    return report;
+}
+
+void pf_print_render(PfReport *out, const cJSON *report)
+{
+    const cJSON *written = pf_json_get(report, "written");
+    int count = cJSON_GetArraySize(written);
+    if (count == 1)
+        pf_report_line(out, PF_PLAIN, "Wrote %s", written->child->valuestring);
+    else
+        pf_report_line(out, PF_PLAIN, "Wrote %s; %s unchanged", pf_word_plural(count, "file").text,
+                       pf_word_count(pf_json_int(report, "files") - count).text);
+}
+
+static void stop(int signal)
+{
+    stopping = true;
+}
+
+static void watch(PfCall *call, GHashTable *done)
+{
+    g_auto(GStrv) told = NULL;
+    signal(SIGINT, stop);
+    signal(SIGTERM, stop);
+    for (int64_t tidied = 0; !stopping; pf_engine_wait(call->engine, WATCH_TICK)) {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(GPtrArray) problems = pf_strings_new();
+        g_autoptr(cJSON) report = write_outputs(call, done, problems, &error);
+        if (error)
+            pf_strings_add(problems, "%s", error->message);
+        else if (pf_json_get(report, "written")->child)
+            pf_output_report(call, pf_print_render, report);
+        pf_strings_sort_unique(problems);
+        if (!pf_strv_equal(told, (char **)problems->pdata))
+            pf_complain_of(problems);
+        g_strfreev(pf_exchange((void **)&told, pf_strings_end(g_steal_pointer(&problems))));
+
+        if (g_get_monotonic_time() - tidied > PF_SECOND) {
+            pf_engine_tidy(call->engine);
+            tidied = g_get_monotonic_time();
+        }
+        g_usleep(WATCH_PAUSE);
+    }
+}
+
+static bool check_usage(const PfCall *call, GError **error)
+{
+    bool all = pf_call_get(call, PF_OPT_ALL);
+    bool many = all || pf_call_get(call, PF_OPT_WATCH);
+    const char *mistake = NULL;
+    if (all == (call->args[0] != NULL))
+        mistake = "render takes an AGENT or --all";
+    else if (many && !pf_call_get(call, PF_OPT_OUTPUT))
+        mistake = "--all and --watch need -o";
+    else if (many && has_turn(call))
+        mistake = "--all and --watch take no turn";
+    else if (pf_call_get(call, PF_OPT_SESSION) && !has_turn(call))
+        mistake = "--session names the conversation of a --message or --turn";
+    return !mistake || pf_fail(error, PF_ERROR_USAGE, "%s", mistake);
+}
+
+static cJSON *print_prompt(PfCall *call, GPtrArray *problems, GError **error)
+{
+    pf_auto(PfPrompt) prompt = pf_call_prompt(call, call->args[0], error);
+    if (!prompt)
+        return NULL;
+    pf_engine_serve(call->engine, prompt);
+    pf_engine_flush(call->engine, problems);
+    pf_engine_problems(call->engine, problems);
+    pf_build_problems(prompt->build, problems);
+    if (pf_call_get(call, PF_OPT_JSON))
+        return pf_describe_prompt(call, prompt);
+    pf_output_text(prompt->build->text);
+    return NULL;
+}
+
+cJSON *pf_run_render(PfCall *call, GError **error)
+{
+    if (!check_usage(call, error) || !pf_call_ready_engine(call, error))
+        return NULL;
+    g_autoptr(GHashTable) done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GPtrArray) problems = pf_strings_new();
+    cJSON *report = NULL;
+    if (pf_call_get(call, PF_OPT_WATCH))
+        watch(call, done);
+    else if (pf_call_get(call, PF_OPT_OUTPUT))
+        report = write_outputs(call, done, problems, error);
+    else
+        report = print_prompt(call, problems, error);
+    pf_complain_of(problems);
+    /* One file is written in silence, as by a redirection. */
+    if (call->args[0] && !pf_call_get(call, PF_OPT_JSON))
+        g_clear_pointer(&report, cJSON_Delete);
+    return report;
+}

@@ -1,0 +1,122 @@
+/*
+ * All that PrismFacet does, for any front end. Every call is safe across threads, and sees each
+ * change that was complete before it. Sessions are in sessions.h.
+ */
+#pragma once
+
+#include "base/report.h"
+#include "compose/build.h"
+#include "compose/turn.h"
+#include "config/home.h"
+#include "config/settings.h"
+#include "history/history.h"
+#include "rules/edit.h"
+
+typedef struct PfEngine PfEngine; /* a shared value */
+
+typedef struct {
+    bool resident;  /* it will be asked again and again, so watches and large caches pay */
+    bool read_only; /* refuse every change to the rules */
+} PfEngineOptions;
+
+/* Whether `uid` is the user that we run as, or root. */
+bool pf_is_owner(uid_t uid);
+
+/* Reads nothing yet. */
+PfEngine *pf_engine_new(const PfFolders *folders, PfEngineOptions options);
+const PfFolders *pf_engine_folders(const PfEngine *engine);
+PfHistory *pf_engine_history(const PfEngine *engine);
+
+/* Fails if the home is missing, or its rules or settings are broken and have no last good form. */
+bool pf_engine_ready(PfEngine *engine, GError **error);
+/* A resident engine's upkeep. Call every second or so. */
+void pf_engine_tidy(PfEngine *engine);
+/* Sleeps until an input may have changed, or for `duration`. */
+void pf_engine_wait(PfEngine *engine, int64_t duration);
+
+/* --- Prompts (prompt.c, record.c, explain.c) --- */
+
+typedef struct PfStamp PfStamp;
+
+/* A build as it is handed out. A shared, immutable value. */
+typedef struct PfPrompt PfPrompt;
+struct PfPrompt {
+    PfBuild *build;
+    int64_t changed; /* when the bytes last changed, in microseconds since the epoch */
+    char *session;   /* NULL outside a turn */
+    uid_t uid;       /* whose turn it is */
+
+    /* Private. */
+    PfPrompt *base;
+    PfStamp *stamp;
+    _Atomic(PfText *) json;
+};
+
+PfPrompt *pf_engine_prompt(PfEngine *engine, const char *agent, GError **error);
+/* For a turn that no session holds. `session` is the name that it is recorded under. */
+PfPrompt *pf_engine_turn(PfEngine *engine, const char *agent, const char *session, PfTurn *turn,
+                         GError **error);
+
+/* Puts a prompt on record; call before handing out its text. Trouble here is only a problem. */
+void pf_engine_serve(PfEngine *engine, PfPrompt *prompt);
+/* Waits a little for records that could not be written yet, and appends what is still wrong. */
+void pf_engine_flush(PfEngine *engine, GPtrArray *problems);
+
+/* build.json: as a tree that borrows from `prompt`, as text, and for people. */
+cJSON *pf_prompt_to_json(const PfPrompt *prompt);
+PfText *pf_prompt_json_text(PfPrompt *prompt);
+void pf_explain(PfReport *report, const cJSON *build);
+
+/* --- Rules (change.c) --- */
+
+typedef struct {
+    uid_t uid;
+    const char *via; /* for the journal */
+    int64_t batch;   /* consecutive changes with the same batch, other than 0, undo together */
+    char **allowed;  /* if not NULL, only rules that start with one of these, into the roots */
+    bool dry_run;
+} PfCaller;
+
+/* The rules in force, and what separates the parts of a prompt. */
+PfRules *pf_engine_rules(PfEngine *engine, GError **error);
+char *pf_engine_separator(PfEngine *engine);
+
+/* Checks the edits, then makes all of them or none, durably. Returns the PfDeltas. */
+GPtrArray *pf_engine_change_rules(PfEngine *engine, const PfCaller *caller, const PfEdit *edits,
+                                  size_t count, GError **error);
+/* Back to the rules as change `to` left them, or one step back if it is negative. */
+GPtrArray *pf_engine_undo(PfEngine *engine, const PfCaller *caller, int64_t to, GError **error);
+cJSON *pf_engine_rule_log(PfEngine *engine, int64_t limit, GError **error);
+/* The checks that can be made before there is anything to store. */
+bool pf_engine_check_caller(const PfEngine *engine, const PfCaller *caller, GError **error);
+bool pf_engine_check_rule_name(PfEngine *engine, const char *name, GError **error);
+
+/* Calls `visit` for each known agent whose prompt `deltas` would change. */
+typedef void PfPreviewFunc(const PfBuild *before, const PfBuild *after, void *data);
+bool pf_engine_preview(PfEngine *engine, GPtrArray *deltas, PfPreviewFunc *visit, void *data,
+                       GError **error);
+
+/* --- Routers and agents (world.c, routing.c) --- */
+
+/* Loads every router anew. One that does not load is a problem, not a failure. */
+bool pf_engine_reload_routers(PfEngine *engine, GError **error);
+/* Fails if `pid` is one of our routers, whose answer then fails too. */
+bool pf_engine_check_reader(pid_t pid, GError **error);
+/* The ids in the ego file, the agent-id rules and the settings, sorted. */
+GPtrArray *pf_engine_agents(PfEngine *engine, GError **error);
+
+/* --- Health (status.c, check.c) --- */
+
+/* Notes an operation that was refused, for `errors` and the status. */
+void pf_engine_note_refusal(PfEngine *engine, uid_t uid, const char *what, const GError *why);
+/* The latest refusals of `uid`, or of PF_ANY_USER, one a line. */
+PfText *pf_engine_refusals(PfEngine *engine, uid_t uid);
+
+/* Appends what is wrong with the settings, the rules file and the routers' files. */
+void pf_engine_problems(PfEngine *engine, GPtrArray *problems);
+/* The health of what is being served. It runs no drop-in router. */
+cJSON *pf_engine_status(PfEngine *engine);
+
+/* Builds every known agent's prompt and examines every rule. */
+typedef void PfProgressFunc(size_t done, size_t total);
+cJSON *pf_engine_check(PfEngine *engine, PfProgressFunc *progress);

@@ -1,0 +1,276 @@
+/* Builds prompts, and hands out the last one for as long as all that went into it holds. */
+#include "base/path.h"
+#include "engine/state.h"
+
+#include <unistd.h>
+
+/* A build whose inputs keep changing under it is served as it is after this long. */
+#define PATIENCE (250 * PF_MS)
+
+static void slot_clear(void *data)
+{
+    PfSlot *slot = data;
+    g_free(slot->agent);
+    g_free(slot->session);
+    pf_unref(slot->turn);
+    g_ptr_array_unref(slot->answers);
+    pf_unref(slot->inputs);
+    pf_unref(slot->prompt);
+    pf_unref(slot->stamp);
+}
+
+PfSlot *pf_slot_new(const char *agent, const char *session, uid_t uid, PfTurn *turn)
+{
+    PfSlot *slot = pf_new(PfSlot, slot_clear);
+    slot->agent = g_strdup(agent);
+    slot->session = g_strdup(session);
+    slot->uid = uid;
+    slot->turn = pf_ref(turn);
+    slot->answers = g_ptr_array_new_with_free_func(pf_unref);
+    return slot;
+}
+
+static char *workspace_of(const PfEngine *engine, const char *setting, const PfSlot *slot)
+{
+    if (!setting && slot->turn && slot->turn->workspace)
+        return pf_path_expand(engine->folders.home, slot->turn->workspace);
+    if (!setting)
+        return NULL;
+    g_autofree char *pattern = pf_path_expand(engine->folders.home, setting);
+    g_auto(GStrv) pieces = g_strsplit(pattern, "{agent}", -1);
+    return g_strjoinv(slot->agent, pieces);
+}
+
+static PfBuild *compose(PfEngine *engine, const PfWorld *world, const PfRules *rules,
+                        const PfSlot *slot, PfBuild *base, PfInputs *inputs, GError **error)
+{
+    const PfSettings *settings = world->setup->settings;
+    PfAgentSettings own = pf_settings_for(settings, slot->agent);
+    g_autofree char *workspace = workspace_of(engine, own.workspace, slot);
+    g_autoptr(GPtrArray) routes = pf_routing_routes(world, rules, slot);
+    PfRecipe recipe = {
+        .agent = slot->agent,
+        .home = engine->folders.home,
+        .layout_name = own.layout,
+        .layout = g_hash_table_lookup(world->setup->layouts, own.layout),
+        .workspace = workspace,
+        .separator = settings->separator,
+        .max_file_chars = (size_t)settings->max_file_chars,
+        .max_chars = (size_t)own.max_chars,
+        .history_window = (size_t)settings->history_window,
+        .bounds = world->setup->bounds,
+        .inputs = inputs,
+        .routes = routes,
+        .base = base,
+        .turn = slot->turn,
+    };
+    if (!recipe.layout) {
+        g_autofree char *why = g_strjoinv("; ", (char **)world->setup->problems->pdata);
+        return pf_fail_null(error, PF_ERROR_FAILED, "%s has no layout: %s", slot->agent, why);
+    }
+    engine->builds++;
+    return pf_compose(&recipe, error);
+}
+
+/* The same bytes keep their time, even across a restart if they were served before it. */
+static void stamp(PfEngine *engine, PfSlot *slot, const PfDigest *hash)
+{
+    if (slot->stamp && g_str_equal(slot->stamp->hash.hex, hash->hex))
+        return;
+    PfServed served = {0};
+    if (!slot->stamp && !slot->turn)
+        served = pf_history_served(engine->history, slot->agent);
+    PfStamp *next = pf_new(PfStamp, NULL);
+    next->hash = *hash;
+    next->changed = g_str_equal(served.hash.hex, hash->hex)
+                        ? served.changed
+                        : MAX(g_get_real_time(), slot->stamp ? slot->stamp->changed + 1 : 0);
+    pf_unref(pf_exchange((void **)&slot->stamp, next));
+}
+
+static void prompt_clear(void *data)
+{
+    PfPrompt *prompt = data;
+    pf_unref(prompt->build);
+    g_free(prompt->session);
+    pf_unref(prompt->base);
+    pf_unref(prompt->stamp);
+    pf_unref(prompt->json);
+}
+
+static PfPrompt *prompt_new(PfEngine *engine, PfSlot *slot, PfBuild *build, PfPrompt *base)
+{
+    PfPrompt *prompt = pf_new(PfPrompt, prompt_clear);
+    stamp(engine, slot, &build->hash);
+    *prompt = (PfPrompt){pf_ref(build), slot->stamp->changed, g_strdup(slot->session),
+                         slot->uid,     pf_ref(base),         pf_ref(slot->stamp)};
+    return prompt;
+}
+
+size_t pf_prompt_weight(const PfPrompt *prompt)
+{
+    return prompt->build->text->len + 4096 + (size_t)512 * prompt->build->parts->len;
+}
+
+static bool is_set_up(const PfWorld *world, const PfSlot *slot)
+{
+    PF_EACH (PfRoute, route, slot->prompt->build->routes)
+        PF_EACH (PfMatch, match, route->matches)
+            if (g_str_equal(route->router, "agent-id")
+                    ? match->paths != NULL
+                    : g_strv_contains((const char **)world->setup->settings->ego_fields,
+                                      route->router))
+                return true;
+    return g_hash_table_contains(world->setup->settings->agents, slot->agent);
+}
+
+static PfSlot *slot_for(PfEngine *engine, const char *agent)
+{
+    PfSlot *slot = pf_lru_get(engine->fleet, agent);
+    if (slot)
+        return slot;
+    PF_LOCK(&engine->lock);
+    slot = pf_lru_get(engine->strangers, agent);
+    if (!slot) {
+        slot = pf_slot_new(agent, NULL, geteuid(), NULL);
+        pf_lru_put(engine->strangers, agent, slot, 4096);
+    }
+    return slot;
+}
+
+static void file_slot(PfEngine *engine, const PfWorld *world, PfSlot *slot)
+{
+    bool known = is_set_up(world, slot);
+    pf_lru_put(known ? engine->fleet : engine->strangers, slot->agent, slot,
+               pf_prompt_weight(slot->prompt));
+    pf_lru_remove(known ? engine->strangers : engine->fleet, slot->agent);
+}
+
+/* One request for a prompt. */
+typedef struct {
+    PfEngine *engine;
+    int64_t arrival; /* 0 for a peek */
+    int64_t built;   /* when its first build ended, or 0 */
+    bool again;      /* an input changed under the build */
+} Request;
+
+static bool is_stable(Request *request, const PfWorld *world, const PfSlot *slot, PfInputs *inputs)
+{
+    int64_t now = g_get_monotonic_time();
+    request->built = request->built ? request->built : now;
+    pf_sources_sync(request->engine->sources);
+    return now - request->built > PATIENCE ||
+           (pf_world_holds(world) && pf_routing_holds(slot) && pf_inputs_hold(inputs));
+}
+
+static PfPrompt *attempt(Request *request, const PfWorld *world, PfSlot *slot, PfPrompt *base,
+                         GError **error)
+{
+    PfEngine *engine = request->engine;
+    PF_LOCK(&slot->lock);
+    PfAnswers answers = pf_routing_update(engine, world, slot, request->arrival);
+    if (answers == PF_ANSWERS_UNKNOWN)
+        return NULL;
+    if (answers == PF_ANSWERS_SAME && slot->world == world->serial && slot->prompt->base == base &&
+        pf_inputs_hold(slot->inputs))
+        return pf_ref(slot->prompt);
+
+    slot->world = 0;
+    pf_auto(PfInputs) inputs = pf_inputs_new(engine->sources);
+    pf_auto(PfBuild) build =
+        compose(engine, world, world->book->rules, slot, base ? base->build : NULL, inputs, error);
+    request->again = build && !is_stable(request, world, slot, inputs);
+    if (!build || request->again)
+        return NULL;
+
+    slot->world = world->serial;
+    pf_replace(&slot->inputs, inputs);
+    pf_unref(pf_exchange((void **)&slot->prompt, prompt_new(engine, slot, build, base)));
+    if (!slot->turn)
+        file_slot(engine, world, slot);
+    return pf_ref(slot->prompt);
+}
+
+PfPrompt *pf_slot_refresh(PfEngine *engine, PfSlot *slot, bool peek, GError **error)
+{
+    Request request = {engine, peek ? 0 : g_get_monotonic_time(), 0, true};
+    pf_auto(PfSlot) base_slot = slot->turn ? slot_for(engine, slot->agent) : NULL;
+    PfPrompt *prompt = NULL;
+    while (request.again) {
+        request.again = false;
+        pf_auto(PfWorld) world = pf_world_require(engine, error);
+        pf_auto(PfPrompt) base =
+            world && base_slot ? attempt(&request, world, base_slot, NULL, error) : NULL;
+        if (world && (base || !base_slot))
+            prompt = attempt(&request, world, slot, base, error);
+    }
+    return prompt;
+}
+
+PfPrompt *pf_engine_prompt(PfEngine *engine, const char *agent, GError **error)
+{
+    if (!pf_check_id("agent", agent, error))
+        return NULL;
+    pf_auto(PfSlot) slot = slot_for(engine, agent);
+    return pf_slot_refresh(engine, slot, false, error);
+}
+
+PfPrompt *pf_engine_turn(PfEngine *engine, const char *agent, const char *session, PfTurn *turn,
+                         GError **error)
+{
+    if (!pf_check_id("agent", agent, error) || !pf_check_id("session", session, error))
+        return NULL;
+    pf_auto(PfSlot) slot = pf_slot_new(agent, session, geteuid(), turn);
+    return pf_slot_refresh(engine, slot, false, error);
+}
+
+bool pf_engine_preview(PfEngine *engine, GPtrArray *deltas, PfPreviewFunc *visit, void *data,
+                       GError **error)
+{
+    pf_auto(PfWorld) world = pf_world_require(engine, error);
+    if (!world)
+        return false;
+    pf_auto(PfRules) rules = pf_rules_apply(world->book->rules, deltas);
+    g_autoptr(GPtrArray) agents = pf_routing_agents(engine, world, false, NULL);
+    g_autoptr(GPtrArray) newcomers = pf_rules_keys(rules, "agent-id");
+    pf_strings_extend(agents, newcomers);
+    pf_strings_sort_unique(agents);
+
+    PF_EACH (char, agent, agents) {
+        pf_auto(PfSlot) slot = pf_slot_new(agent, NULL, 0, NULL);
+        pf_auto(PfInputs) inputs = pf_inputs_new(engine->sources);
+        if (!pf_check_id("agent", agent, NULL))
+            continue;
+        pf_routing_update(engine, world, slot, g_get_monotonic_time());
+        pf_auto(PfBuild) before =
+            compose(engine, world, world->book->rules, slot, NULL, inputs, NULL);
+        pf_auto(PfBuild) after = compose(engine, world, rules, slot, NULL, inputs, error);
+        if (!after)
+            return false;
+        if (before && !pf_text_equal(before->text, after->text))
+            visit(before, after, data);
+    }
+    return true;
+}
+
+cJSON *pf_prompt_to_json(const PfPrompt *prompt)
+{
+    cJSON *json = pf_build_to_json(prompt->build);
+    pf_json_put(json, "session", prompt->session);
+    pf_json_put(json, "home", prompt->build->home);
+    pf_json_put_int(json, "timestampMs", prompt->changed / PF_MS);
+    return json;
+}
+
+/* A turn's is kept, since the kernel asks for a new file twice. An agent's would double the cache.
+ */
+PfText *pf_prompt_json_text(PfPrompt *prompt)
+{
+    if (prompt->json)
+        return pf_retain(prompt->json);
+    g_autoptr(cJSON) json = pf_prompt_to_json(prompt);
+    PfText *text = pf_json_print(json, !prompt->session);
+    if (prompt->session && atomic_compare_exchange_strong(&prompt->json, &(PfText *){NULL}, text))
+        pf_retain(text);
+    return text;
+}

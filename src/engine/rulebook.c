@@ -1,0 +1,143 @@
+/* The rules file: loading it, locking it, and keeping the journal in step with it. */
+#include "base/path.h"
+#include "engine/state.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+
+static void rulebook_clear(void *data)
+{
+    PfRulebook *book = data;
+    pf_unref(book->inputs);
+    g_free(book->path);
+    pf_unref(book->rules);
+    g_clear_error(&book->fault);
+    g_clear_pointer(&book->phrases, g_ptr_array_unref);
+    pf_unref(book->mentions);
+}
+
+/* The rules as the journal last saw them. `*seen` is false if it never has. */
+static PfRules *recall(PfEngine *engine, bool *seen, GError **error)
+{
+    uint64_t fingerprint;
+    if (!pf_journal_fingerprint(engine->journal, &fingerprint, seen, error))
+        return NULL;
+    g_autoptr(GPtrArray) deltas = pf_journal_rules(engine->journal, error);
+    if (!deltas)
+        return NULL;
+    PF_EACH (PfDelta, delta, deltas)
+        if (!pf_rule_check_name(delta->name, error))
+            return NULL;
+    pf_auto(PfRules) none = pf_rules_empty();
+    return pf_rules_apply(none, deltas);
+}
+
+static PfRules *parse(PfEngine *engine, PfFile *file, GError **error)
+{
+    const char *name = pf_path_shorten(engine->folders.home, file->path);
+    {
+        PF_LOCK(&engine->lock);
+        pf_auto(PfRules) written = g_steal_pointer(&engine->written);
+        if (written && pf_rules_text(written) == file->bytes)
+            return g_steal_pointer(&written);
+    }
+    PfText *text = pf_file_decoded(file, error);
+    g_prefix_error(error, "%s: ", name);
+    return text ? pf_rules_parse(name, text, error) : NULL;
+}
+
+PfRulebook *pf_rulebook_load(PfEngine *engine, const char *path, const PfRulebook *previous)
+{
+    PfRulebook *book = pf_new(PfRulebook, rulebook_clear);
+    book->inputs = pf_inputs_new(engine->sources);
+    book->path = g_strdup(path);
+    PfFile *file = pf_inputs_read(book->inputs, path, PF_READ_DATA);
+    book->missing = pf_file_is_missing(file);
+    book->rules = parse(engine, file, &book->fault);
+    if (book->rules)
+        return book;
+
+    bool seen = previous && previous->rules;
+    pf_auto(PfRules) good = seen ? pf_ref(previous->rules) : recall(engine, &seen, NULL);
+    book->rules = seen ? pf_ref(good) : NULL;
+    /* A home needs no rules file, but one that had rules does not lose them by accident. */
+    if (book->missing && (!book->rules || !pf_rules_count(book->rules))) {
+        g_clear_error(&book->fault);
+        pf_unref(pf_exchange((void **)&book->rules, pf_rules_empty()));
+    }
+    return book;
+}
+
+/* The lock is on the folder, since the file is replaced, and so that the home gets no lock file. */
+int pf_rulebook_lock(const PfRulebook *book, int64_t patience, GError **error)
+{
+    const PfFile *file = pf_inputs_files(book->inputs)->pdata[0];
+    g_autofree char *folder = g_path_get_dirname(file->real);
+    int64_t deadline = g_get_monotonic_time() + patience;
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    while (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0) {
+        if (errno != EWOULDBLOCK || g_get_monotonic_time() >= deadline)
+            pf_close(&fd);
+        else
+            g_usleep(500);
+    }
+    if (fd < 0 && errno == EWOULDBLOCK)
+        pf_error_set(error, PF_ERROR_BUSY, "another process keeps the rules locked; try again");
+    else if (fd < 0)
+        pf_error_set_errno(error, "cannot lock %s", folder);
+    return fd;
+}
+
+static bool log_difference(PfEngine *engine, PfRulebook *book, GError **error)
+{
+    bool seen;
+    pf_auto(PfRules) before = recall(engine, &seen, error);
+    if (!before)
+        return false;
+    g_autoptr(GPtrArray) deltas = pf_rules_diff(before, book->rules);
+    PfOrigin outside = {.via = "outside edit", .resumes = -1};
+    return pf_journal_add(engine->journal, seen ? &outside : NULL, deltas,
+                          pf_rules_fingerprint(book->rules), error);
+}
+
+bool pf_rulebook_journal(PfEngine *engine, PfRulebook *book, bool locked, GError **error)
+{
+    uint64_t fingerprint;
+    bool seen;
+    if (book->fault || (book->journalled && !locked))
+        return true;
+    if (!pf_journal_fingerprint(engine->journal, &fingerprint, &seen, error))
+        return false;
+    if (seen && fingerprint == pf_rules_fingerprint(book->rules))
+        return book->journalled = true;
+
+    /* Without the lock, this could be a change of ours whose writer is about to log it. */
+    pf_autofd int lock = locked ? -1 : pf_rulebook_lock(book, 0, error);
+    if (!locked && lock < 0)
+        return false;
+    pf_sources_sync(engine->sources);
+    return !pf_inputs_hold(book->inputs) ||
+           (book->journalled = log_difference(engine, book, error));
+}
+
+static const PfMatcher *mention_matcher(PfRulebook *book)
+{
+    PF_LOCK(&book->lock);
+    if (!book->mentions) {
+        book->phrases = pf_rules_keys(book->rules, PF_MENTION);
+        book->mentions = pf_matcher_new();
+        PF_EACH (char, phrase, book->phrases)
+            pf_matcher_add(book->mentions, phrase);
+    }
+    return book->mentions;
+}
+
+GPtrArray *pf_rulebook_mentions(PfRulebook *book, const char *message)
+{
+    GPtrArray *keys = pf_strings_new();
+    g_autoptr(GArray) found = pf_matcher_find(mention_matcher(book), message);
+    for (guint i = 0; i < found->len; i++)
+        g_ptr_array_add(keys, g_strdup(book->phrases->pdata[g_array_index(found, guint, i)]));
+    return keys;
+}

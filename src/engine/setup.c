@@ -1,0 +1,148 @@
+/* Loads the settings and layouts, falling back on their last good forms. */
+#include "base/path.h"
+#include "engine/state.h"
+
+#include <sys/stat.h>
+
+static const char *const shipped_layouts[] = {"default", "openclaw", "openboa", NULL};
+
+/* Decoded text holds no NUL, so one NUL can stand for an absent file. */
+static bool is_absence(const PfText *text)
+{
+    return text->len == 1 && !text->str[0];
+}
+
+void pf_keep_input(PfEngine *engine, const char *key, PfText *text)
+{
+    pf_auto(PfText) known = pf_lru_get(engine->kept, key);
+    if (known && (text ? text == known : is_absence(known)))
+        return;
+    pf_auto(PfText) value = text ? pf_ref(text) : pf_text_new("", 1);
+    pf_lru_put(engine->kept, key, value, value->len + 65536);
+    pf_journal_keep(engine->journal, key, value);
+}
+
+bool pf_recall_input(PfEngine *engine, const char *key, PfText **text)
+{
+    pf_auto(PfText) value = pf_lru_get(engine->kept, key);
+    if (!value && (value = pf_journal_recall(engine->journal, key)))
+        pf_lru_put(engine->kept, key, value, value->len + 65536);
+    *text = value && !is_absence(value) ? pf_ref(value) : NULL;
+    return value;
+}
+
+/* A file that is parsed into a shared value. */
+typedef struct {
+    const char *name;
+    void *(*parse)(const char *name, const PfText *text, GError **error);
+    bool optional; /* when it is missing, `parse` gets NULL */
+    bool shipped;  /* it needs no last good form */
+} Format;
+
+static void *load_file(PfEngine *engine, PfSetup *setup, const Format *format, const char *path,
+                       GError **error)
+{
+    PfFile *file = pf_inputs_read(setup->inputs, path, PF_READ_DATA);
+    g_autofree char *key = g_strconcat("file ", format->name, NULL);
+    g_autoptr(GError) fault = NULL;
+    bool absent = format->optional && pf_file_is_missing(file);
+    PfText *text = absent ? NULL : pf_file_decoded(file, &fault);
+    g_prefix_error(&fault, "%s: ", format->name);
+
+    void *value = fault ? NULL : format->parse(format->name, text, &fault);
+    if (value && !format->shipped)
+        pf_keep_input(engine, key, text);
+    if (value)
+        return value;
+
+    pf_auto(PfText) good = NULL;
+    if (pf_recall_input(engine, key, &good) && (value = format->parse(format->name, good, NULL)))
+        pf_strings_add(setup->problems, "%s; the last good version stays in force", fault->message);
+    else
+        g_propagate_error(error, g_steal_pointer(&fault));
+    return value;
+}
+
+static void *parse_settings(const char *name, const PfText *text, GError **error)
+{
+    return pf_settings_parse(text, error);
+}
+
+static void *parse_layout(const char *name, const PfText *text, GError **error)
+{
+    return pf_layout_parse(name, text, error);
+}
+
+static void load_layout(PfEngine *engine, PfSetup *setup, const char *name)
+{
+    if (!name || g_hash_table_contains(setup->layouts, name))
+        return;
+    Format format = {name, parse_layout, false, g_strv_contains(shipped_layouts, name)};
+    g_autofree char *own = g_strdup_printf("layouts/%s.json", name);
+    g_autofree char *path =
+        format.shipped ? pf_path_shipped(own) : pf_path_expand(engine->folders.home, name);
+    g_autoptr(GError) error = NULL;
+    g_hash_table_insert(setup->layouts, g_strdup(name),
+                        load_file(engine, setup, &format, path, &error));
+    if (error && error->code == PF_ERROR_NOT_FOUND && pf_is_word(name, "-_"))
+        pf_strings_add(setup->problems, "there is no layout \"%s\"; did you mean \"%s\"?", name,
+                       pf_nearest(name, shipped_layouts));
+    else if (error)
+        pf_strings_add(setup->problems, "%s", error->message);
+}
+
+static void load_for_agent(PfEngine *engine, PfSetup *setup, const PfAgentSettings *agent)
+{
+    load_layout(engine, setup, agent->layout);
+    if (!agent->workspace)
+        return;
+    g_autofree char *workspace = pf_path_expand(engine->folders.home, agent->workspace);
+    pf_bounds_add_workspace(setup->bounds, setup->inputs, workspace);
+}
+
+static void setup_clear(void *data)
+{
+    PfSetup *setup = data;
+    pf_unref(setup->inputs);
+    g_clear_error(&setup->error);
+    pf_unref(setup->settings);
+    g_hash_table_unref(setup->layouts);
+    pf_unref(setup->bounds);
+    g_ptr_array_unref(setup->problems);
+}
+
+PfSetup *pf_setup_load(PfEngine *engine, bool first)
+{
+    const char *home = engine->folders.home;
+    PfSetup *setup = pf_new(PfSetup, setup_clear);
+    setup->inputs = pf_inputs_new(engine->sources);
+    setup->layouts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pf_unref);
+    setup->problems = pf_strings_new();
+
+    /* A home that goes away under a daemon takes its settings along, which is not removing them. */
+    const GError *no_home = pf_inputs_read(setup->inputs, home, PF_READ_PLACE)->error;
+    if (no_home && first) {
+        pf_error_set(&setup->error, PF_ERROR_FAILED, "the home %s: %s; prismfacet init makes one",
+                     home,
+                     no_home->code == PF_ERROR_NOT_FOUND ? "no such folder" : no_home->message);
+        return setup;
+    }
+    g_autofree char *path = pf_path_expand(home, PF_SETTINGS_FILE);
+    Format format = {PF_SETTINGS_FILE, parse_settings, !no_home, false};
+    PfSettings *settings = setup->settings = load_file(engine, setup, &format, path, &setup->error);
+    if (!settings)
+        return setup;
+
+    pf_history_set_limits(engine->history, settings->keep_days, settings->keep_mib);
+    setup->bounds = pf_bounds_new(setup->inputs, home);
+    PF_EACH_STRING (root, settings->roots) {
+        g_autofree char *folder = pf_path_expand(home, root);
+        pf_bounds_add_root(setup->bounds, setup->inputs, folder);
+    }
+    load_for_agent(engine, setup, &settings->all);
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, settings->agents);
+    for (void *agent; g_hash_table_iter_next(&iter, NULL, &agent);)
+        load_for_agent(engine, setup, agent);
+    return setup;
+}

@@ -1,0 +1,164 @@
+/* What the files of engine/ share. Private to them. */
+#pragma once
+
+#include "base/lru.h"
+#include "compose/compose.h"
+#include "compose/matcher.h"
+#include "engine/engine.h"
+#include "history/journal.h"
+#include "router/routers.h"
+
+#define PF_MENTION "mention"
+
+/* The settings and what follows from them. Like the next two, a shared, immutable value. */
+typedef struct {
+    PfInputs *inputs;
+    GError *error; /* if set, nothing below is */
+    PfSettings *settings;
+    GHashTable *layouts; /* of PfLayout by name; one that is broken is not here */
+    PfBounds *bounds;
+    GPtrArray *problems;
+} PfSetup;
+
+typedef struct {
+    PfInputs *inputs;
+    char *path;
+    PfRules *rules; /* NULL if the file is broken and there are no last good rules */
+    GError *fault;  /* why the file is not what is in force */
+    bool missing;
+    atomic_bool journalled;
+
+    pthread_mutex_t lock; /* guards the next two, which are made on first use */
+    GPtrArray *phrases;
+    PfMatcher *mentions;
+} PfRulebook;
+
+/* Everything that all agents share, at one moment. */
+typedef struct {
+    uint64_t serial;
+    const GError *error; /* why nothing can be served; if set, what follows may be NULL */
+    PfSetup *setup;
+    PfRulebook *book;
+    PfRouters *routers;
+    PfInputs *router_inputs;
+    GPtrArray *order;        /* the name of every router, context and mention included */
+    GPtrArray *base_routers; /* of PfRouter, in that order */
+    GPtrArray *turn_routers;
+} PfWorld;
+
+/* What one router said about one agent, or turn. A shared, immutable value. */
+typedef struct {
+    uint64_t router; /* its serial */
+    char *name;
+    char **keys; /* NULL if it failed and there is no last good answer */
+    char *failure;
+    PfInputs *inputs;
+    bool reusable; /* for as long as the inputs hold */
+    int64_t asked;
+} PfAnswer;
+
+/* The place of one agent's, or one turn's, latest prompt. A shared value. */
+typedef struct {
+    char *agent;
+    char *session;
+    uid_t uid;
+    PfTurn *turn;
+
+    pthread_mutex_t lock; /* guards all below; held for a whole build, which its waiters share */
+    uint64_t world;
+    GPtrArray *answers; /* one for each of that world's base or turn routers */
+    PfInputs *inputs;
+    PfPrompt *prompt;
+    PfStamp *stamp;
+} PfSlot;
+
+/* What lasts for as long as a prompt's bytes do. A shared value. */
+struct PfStamp {
+    PfDigest hash;
+    int64_t changed;
+    _Atomic uint64_t recorded; /* the history's era when it went on record, or 0 */
+};
+
+typedef struct PfSessions PfSessions;
+
+struct PfEngine {
+    PfFolders folders;
+    PfEngineOptions options;
+    int64_t started_ms;
+    PfSources *sources;
+    PfHistory *history;
+    PfJournal *journal;
+    PfSessions *sessions;
+    PfLru *fleet;     /* of PfSlot, for agents that something is set up for */
+    PfLru *strangers; /* for the others, apart so that made-up ids push out no real one */
+    PfLru *turns;
+    PfLru *kept;    /* of PfText: last good inputs, as the journal also has them */
+    PfLru *rosters; /* of PfAnswer: the agents that each router knows of */
+    _Atomic int64_t builds, served, changes, refused, unrecorded;
+
+    pthread_mutex_t recording; /* guards the next two, and keeps records in order */
+    GQueue backlog;            /* records that are not written yet */
+    size_t backlog_bytes;
+
+    pthread_mutex_t loading;  /* held while a new world is made */
+    pthread_mutex_t changing; /* held while this process changes the rules */
+    pthread_mutex_t lock;     /* guards all below, and is never held for long */
+    PfWorld *world;
+    PfRules *written; /* what we last wrote to the rules file, to spare parsing it */
+    GQueue refusals;
+    int64_t pruned_at;
+};
+
+/* world.c. pf_world_get() always gives a world; pf_world_require() only one with no error. */
+PfWorld *pf_world_get(PfEngine *engine);
+PfWorld *pf_world_require(PfEngine *engine, GError **error);
+bool pf_world_holds(const PfWorld *world);
+void pf_world_problems(const PfWorld *world, GPtrArray *problems);
+
+/* setup.c */
+PfSetup *pf_setup_load(PfEngine *engine, bool first);
+/* Last good inputs. A `text` of NULL stands for a file that was absent. */
+void pf_keep_input(PfEngine *engine, const char *key, PfText *text);
+bool pf_recall_input(PfEngine *engine, const char *key, PfText **text);
+
+/* rulebook.c */
+PfRulebook *pf_rulebook_load(PfEngine *engine, const char *path, const PfRulebook *previous);
+/* Returns a descriptor that keeps other writers out until it is closed, or -1. */
+int pf_rulebook_lock(const PfRulebook *book, int64_t patience, GError **error);
+/* Logs the difference from the rules as last seen, as an outside edit. */
+bool pf_rulebook_journal(PfEngine *engine, PfRulebook *book, bool locked, GError **error);
+/* The keys of the mention rules whose phrase is in `message`. */
+GPtrArray *pf_rulebook_mentions(PfRulebook *book, const char *message);
+
+/* routing.c */
+typedef enum {
+    PF_ANSWERS_SAME,
+    PF_ANSWERS_CHANGED,
+    PF_ANSWERS_UNKNOWN, /* a drop-in router would have had to run */
+} PfAnswers;
+/* Brings `slot->answers` up to date for a request that came at `arrival`, or 0 to only peek. */
+PfAnswers pf_routing_update(PfEngine *engine, const PfWorld *world, PfSlot *slot, int64_t arrival);
+bool pf_routing_holds(const PfSlot *slot);
+/* The PfRoutes that those answers, and the slot's turn, give under `rules`. */
+GPtrArray *pf_routing_routes(const PfWorld *world, const PfRules *rules, const PfSlot *slot);
+/* pf_engine_agents(), also appending to `problems`, and without running drop-ins for a peek. */
+GPtrArray *pf_routing_agents(PfEngine *engine, const PfWorld *world, bool peek,
+                             GPtrArray *problems);
+
+/* prompt.c */
+PfSlot *pf_slot_new(const char *agent, const char *session, uid_t uid, PfTurn *turn);
+/* The slot's current prompt. A peek gives NULL, with no error, rather than run a drop-in router. */
+PfPrompt *pf_slot_refresh(PfEngine *engine, PfSlot *slot, bool peek, GError **error);
+size_t pf_prompt_weight(const PfPrompt *prompt);
+
+/* change.c: whether a rule may point at `written`. The error names it. */
+bool pf_check_rule_path(PfEngine *engine, const PfWorld *world, const char *written, bool confined,
+                        GError **error);
+
+/* record.c */
+bool pf_backlog_retry(PfEngine *engine, GError **error);
+void pf_record_problems(PfEngine *engine, GPtrArray *problems);
+
+/* sessions.c */
+PfSessions *pf_sessions_new(void);
+size_t pf_sessions_count(PfSessions *sessions);

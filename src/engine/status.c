@@ -1,0 +1,160 @@
+/* The health of a running engine, and the operations that it refused. */
+#include "engine/state.h"
+
+#include <unistd.h>
+
+#define REFUSALS_KEPT 100
+#define LONGEST_LIST 100
+#define RULES_EXAMINED 1000 /* `check` examines them all */
+
+/* A shared value. */
+typedef struct {
+    int64_t time_ms;
+    uid_t uid;
+    char *text;
+} Refusal;
+
+static void refusal_clear(void *data)
+{
+    g_free(((Refusal *)data)->text);
+}
+
+void pf_engine_note_refusal(PfEngine *engine, uid_t uid, const char *what, const GError *why)
+{
+    g_autofree char *text = g_strdup_printf("%s: %s", what, why->message);
+    Refusal *refusal = pf_new(Refusal, refusal_clear);
+    *refusal = (Refusal){g_get_real_time() / PF_MS, uid, pf_printable(text, "")};
+    engine->refused++;
+    PF_LOCK(&engine->lock);
+    g_queue_push_tail(&engine->refusals, refusal);
+    if (engine->refusals.length > REFUSALS_KEPT)
+        pf_unref(g_queue_pop_head(&engine->refusals));
+}
+
+PfText *pf_engine_refusals(PfEngine *engine, uid_t uid)
+{
+    GString *lines = g_string_new(NULL);
+    PF_LOCK(&engine->lock);
+    for (GList *link = engine->refusals.head; link; link = link->next) {
+        const Refusal *refusal = link->data;
+        if (uid == PF_ANY_USER || uid == refusal->uid)
+            g_string_append_printf(lines, "%s %s\n", pf_word_time(refusal->time_ms).text,
+                                   refusal->text);
+    }
+    return pf_text_take(lines);
+}
+
+static void put_list(cJSON *status, const char *key, GPtrArray *strings)
+{
+    pf_strings_sort_unique(strings);
+    guint more = strings->len > LONGEST_LIST ? strings->len - LONGEST_LIST : 0;
+    g_ptr_array_set_size(strings, (int)(strings->len - more));
+    if (more)
+        pf_strings_add(strings, "(and %u more)", more);
+    pf_json_put_strings(status, key, strings);
+}
+
+static void examine_rules(PfEngine *engine, const PfWorld *world, GPtrArray *problems)
+{
+    const PfRules *rules = world->book->rules;
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; i < MIN(pf_rules_count(rules), RULES_EXAMINED); i++) {
+        g_auto(GStrv) paths = pf_rules_paths(rules, i);
+        PF_EACH_STRING (path, paths) {
+            g_autoptr(GError) error = NULL;
+            if (g_hash_table_add(seen, g_strdup(path)) &&
+                !pf_check_rule_path(engine, world, path, false, &error))
+                pf_strings_add(problems, "%s", error->message);
+        }
+    }
+}
+
+/* Each agent that has been read is looked at again, so a problem shows and clears unasked. */
+static void examine_agents(PfEngine *engine, const GPtrArray *known, GPtrArray *problems,
+                           GPtrArray *unknown)
+{
+    g_autoptr(GPtrArray) slots = g_ptr_array_new_with_free_func(pf_unref);
+    g_autoptr(GHashTable) is_known = g_hash_table_new(g_str_hash, g_str_equal);
+    PF_EACH (char, agent, known)
+        g_hash_table_add(is_known, agent);
+    pf_lru_collect(engine->fleet, slots);
+    pf_lru_collect(engine->strangers, slots);
+    pf_lru_collect(engine->turns, slots);
+
+    PF_EACH (PfSlot, slot, slots) {
+        g_autoptr(GError) error = NULL;
+        pf_auto(PfPrompt) prompt = pf_slot_refresh(engine, slot, true, &error);
+        if (prompt)
+            pf_strings_extend(problems, prompt->build->problems);
+        else if (error)
+            pf_strings_add(problems, "%s", error->message);
+        if (!g_hash_table_contains(is_known, slot->agent))
+            pf_strings_add(unknown, "%s", slot->agent);
+    }
+}
+
+static cJSON *describe_routers(const PfWorld *world)
+{
+    cJSON *routers = cJSON_CreateArray();
+    PF_EACH (char, name, world->order) {
+        cJSON *router = pf_json_append(routers);
+        if (g_hash_table_contains(world->routers->by_name, name)) {
+            pf_routers_report(world->routers, name, router);
+        } else {
+            pf_json_put(router, "name", name);
+            pf_json_put(router, "kind", g_str_equal(name, PF_MENTION) ? PF_MENTION : "context");
+            pf_json_put(router, "state", "ok");
+        }
+    }
+    return routers;
+}
+
+static void put_counters(PfEngine *engine, const PfWorld *world, size_t agents, cJSON *status)
+{
+    cJSON *counters = cJSON_AddObjectToObject(status, "counters");
+    pf_json_put_int(counters, "agents", (int64_t)agents);
+    pf_json_put_int(counters, "rules",
+                    world->error ? 0 : (int64_t)pf_rules_count(world->book->rules));
+    pf_json_put_int(counters, "sessions", (int64_t)pf_sessions_count(engine->sessions));
+    pf_json_put_int(counters, "served", engine->served);
+    pf_json_put_int(counters, "builds", engine->builds);
+    pf_json_put_int(counters, "ruleWrites", engine->changes);
+    pf_json_put_int(counters, "refused", engine->refused);
+    pf_json_put_int(counters, "unrecorded", engine->unrecorded);
+}
+
+cJSON *pf_engine_status(PfEngine *engine)
+{
+    pf_auto(PfWorld) world = pf_world_get(engine);
+    g_autoptr(GPtrArray) problems = pf_strings_new();
+    g_autoptr(GPtrArray) warnings = pf_strings_new();
+    g_autoptr(GPtrArray) unknown = pf_strings_new();
+    g_autoptr(GPtrArray) agents =
+        world->error ? pf_strings_new() : pf_routing_agents(engine, world, true, problems);
+    pf_world_problems(world, problems);
+    if (!world->error) {
+        pf_strings_extend(warnings, world->routers->warnings);
+        examine_rules(engine, world, problems);
+        examine_agents(engine, agents, problems, unknown);
+        pf_history_tidy(engine->history);
+    }
+    pf_record_problems(engine, problems);
+
+    cJSON *status = cJSON_CreateObject();
+    cJSON_AddBoolToObject(status, "healthy", !problems->len);
+    put_list(status, "problems", problems);
+    put_list(status, "warnings", warnings);
+    put_list(status, "unknownAgents", unknown);
+    pf_auto(PfText) refusals = pf_engine_refusals(engine, PF_ANY_USER);
+    g_auto(GStrv) lines = pf_rule_parse_lines(refusals->str, refusals->len);
+    pf_json_put_strv(status, "errors", lines);
+    cJSON_AddItemToObject(status, "routers", describe_routers(world));
+    put_counters(engine, world, agents->len, status);
+    pf_json_put(status, "version", PF_VERSION);
+    pf_json_put(status, "home", engine->folders.home);
+    pf_json_put(status, "state", engine->folders.state);
+    pf_json_put_int(status, "pid", getpid());
+    pf_json_put_int(status, "startedMs", engine->started_ms);
+    cJSON_AddBoolToObject(status, "readOnly", engine->options.read_only);
+    return status;
+}

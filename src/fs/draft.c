@@ -1,0 +1,130 @@
+#include "fs/draft.h"
+
+#include <unistd.h>
+
+static void draft_clear(void *data)
+{
+    PfDraft *draft = data;
+    if (draft->type->clear)
+        draft->type->clear(draft);
+    g_free((char *)draft->place.agent);
+    g_free((char *)draft->place.session);
+    g_free((char *)draft->place.name);
+    g_string_free(draft->bytes, true);
+    g_clear_error(&draft->refusal);
+}
+
+PfDraft *pf_draft_new(const PfDraftType *type, const PfPlace *place, const PfText *start)
+{
+    PfDraft *draft = pf_alloc(MAX(type->size, sizeof *draft), draft_clear);
+    draft->type = type;
+    draft->place = *place;
+    draft->place.agent = g_strdup(place->agent);
+    draft->place.session = g_strdup(place->session);
+    draft->place.name = g_strdup(place->name);
+    draft->bytes = g_string_new_len(start ? start->str : "", start ? (gssize)start->len : 0);
+    return draft;
+}
+
+static bool resize(PfDraft *draft, size_t size, GError **error)
+{
+    size_t old = draft->bytes->len;
+    if (size > draft->type->limit)
+        return pf_fail(error, PF_ERROR_TOO_BIG, "it is over the limit of %zu MiB",
+                       draft->type->limit / PF_MIB);
+    g_string_set_size(draft->bytes, size);
+    if (size > old)
+        memset(draft->bytes->str + old, 0, size - old);
+    return true;
+}
+
+static bool store(PfDraft *draft, PfMoment moment, GError **error)
+{
+    return !draft->type->store || draft->type->store(draft, moment, error);
+}
+
+/* Takes `failure`, the outcome of a step. */
+static bool conclude(PfDraft *draft, GError *failure, GError **error)
+{
+    if (failure) {
+        draft->refusal = failure;
+        if (draft->type->retract)
+            draft->type->retract(draft);
+    }
+    if (draft->refusal)
+        g_propagate_error(error, g_error_copy(draft->refusal));
+    return !draft->refusal;
+}
+
+bool pf_draft_write(PfDraft *draft, const char *bytes, size_t size, off_t offset, GError **error)
+{
+    PF_LOCK(&draft->lock);
+    GError *failure = NULL;
+    size_t start = offset < 0 ? draft->bytes->len : (size_t)offset;
+    if (!draft->refusal && resize(draft, MAX(start + size, draft->bytes->len), &failure)) {
+        memcpy(draft->bytes->str + start, bytes, size);
+        draft->written = true;
+        draft->emptied = false;
+        /* A write over the start of older text is followed by more, or by a truncation. */
+        if (start + size == draft->bytes->len)
+            store(draft, PF_AT_WRITE, &failure);
+    }
+    return conclude(draft, failure, error);
+}
+
+bool pf_draft_truncate(PfDraft *draft, size_t size, GError **error)
+{
+    PF_LOCK(&draft->lock);
+    GError *failure = NULL;
+    if (!draft->refusal && resize(draft, size, &failure)) {
+        draft->emptied = !size;
+        draft->written &= size > 0;
+    }
+    return conclude(draft, failure, error);
+}
+
+static bool is_another_process(pid_t opener, pid_t closer)
+{
+    char path[64];
+    if (opener == closer || opener <= 0 || closer <= 0)
+        return false;
+    g_snprintf(path, sizeof path, "/proc/%d/task/%d", opener, closer);
+    if (access(path, F_OK) == 0)
+        return false;
+    g_snprintf(path, sizeof path, "/proc/%d", opener);
+    return access(path, F_OK) == 0;
+}
+
+bool pf_draft_close(PfDraft *draft, PfMoment moment, pid_t pid, GError **error)
+{
+    PF_LOCK(&draft->lock);
+    GError *failure = NULL;
+    /* A child that inherited the descriptor closes it too, while its parent may be halfway. */
+    bool due = moment == PF_AT_RELEASE
+                   ? draft->written || draft->emptied
+                   : draft->written && !is_another_process(draft->place.pid, pid);
+    if (due && !draft->refusal) {
+        store(draft, moment, &failure);
+        draft->written = draft->emptied = false;
+    }
+    return conclude(draft, failure, error);
+}
+
+PfText *pf_draft_copy(PfDraft *draft, size_t offset, size_t size)
+{
+    PF_LOCK(&draft->lock);
+    offset = MIN(offset, draft->bytes->len);
+    return pf_text_new(draft->bytes->str + offset, MIN(size, draft->bytes->len - offset));
+}
+
+size_t pf_draft_size(PfDraft *draft)
+{
+    PF_LOCK(&draft->lock);
+    return draft->bytes->len;
+}
+
+bool pf_draft_is_refused(PfDraft *draft)
+{
+    PF_LOCK(&draft->lock);
+    return draft->refusal;
+}

@@ -1,0 +1,215 @@
+/* The handlers for open files. A reader holds a PfVersion, and a writer a PfDraft. */
+#include "fs/draft.h"
+#include "fs/request.h"
+#include "fs/tickets.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#define DRAFT_BIT 1U /* in a file handle, which is otherwise an address */
+
+static PfDraft *draft_of(const struct fuse_file_info *info)
+{
+    return info && (info->fh & DRAFT_BIT) ? GSIZE_TO_POINTER(info->fh - DRAFT_BIT) : NULL;
+}
+
+static void open_to_read(PfRequest *request, struct fuse_file_info *info)
+{
+    PfFs *fs = request->fs;
+    const PfKindInfo *kind = &pf_kinds[request->place.kind];
+    g_autoptr(GError) error = NULL;
+    pf_auto(PfVersion) version = pf_ticket_redeem(fs->tickets, &request->place, request->node);
+    bool checked = version || kind->open;
+    if (!version && !(version = kind->read(&request->place, &error))) {
+        pf_reply(request->req, NULL, NULL, error);
+        return;
+    }
+    if (!checked && !pf_node_is_version(fs->nodes, request->node, version)) {
+        fuse_reply_err(request->req, ESTALE);
+        return;
+    }
+    if (version->prompt)
+        pf_engine_serve(fs->engine, version->prompt);
+
+    /* A node's bytes never change, so a warm read is served from the page cache. */
+    info->keep_cache = !kind->open;
+    info->direct_io = kind->open != NULL;
+    info->noflush = true;
+    info->fh = (uint64_t)pf_ref(version);
+    if (fuse_reply_open(request->req, info) < 0)
+        pf_unref(version);
+}
+
+/* Root ignores mode bits, so writing is refused here too. */
+static PfDraft *open_draft(fuse_req_t req, const PfPlace *place, struct fuse_file_info *info)
+{
+    g_autoptr(GError) error = NULL;
+    PfDraft *draft = NULL;
+    if (place->kind == PF_KIND_NONE || !pf_kinds[place->kind].open)
+        pf_error_set(&error, PF_ERROR_DENIED,
+                     "only rules, message and turn.json can be written; explain.txt names the "
+                     "files to edit");
+    else
+        draft = pf_kinds[place->kind].open(place, info->flags, &error);
+    if (!draft)
+        pf_reply(req, "write", place, error);
+    info->direct_io = true;
+    info->fh = (uint64_t)draft | DRAFT_BIT;
+    return draft;
+}
+
+static void drop_draft(PfFs *fs, PfNode *node, PfDraft *draft)
+{
+    pf_node_count_writer(fs->nodes, node, -1);
+    pf_unref(draft);
+}
+
+static void open_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
+{
+    PfRequest request;
+    pf_request_init(&request, req, id);
+    if ((info->flags & O_ACCMODE) == O_RDONLY && !(info->flags & O_TRUNC)) {
+        open_to_read(&request, info);
+        return;
+    }
+    PfDraft *draft = open_draft(req, &request.place, info);
+    if (!draft)
+        return;
+    pf_node_count_writer(request.fs->nodes, request.node, 1);
+    if (info->flags & O_TRUNC)
+        pf_node_set_size(request.fs->nodes, request.node, 0);
+    if (fuse_reply_open(req, info) < 0)
+        drop_draft(request.fs, request.node, draft);
+}
+
+/* mkstemp() names follow no pattern, but nothing else opens a file this way. */
+static bool is_mkstemp(int flags, mode_t mode)
+{
+    return (flags & (O_ACCMODE | O_EXCL)) == (O_RDWR | O_EXCL) && (mode & ALLPERMS) == 0600;
+}
+
+static void create_file(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode,
+                        struct fuse_file_info *info)
+{
+    PfRequest request;
+    pf_request_init(&request, req, parent);
+    PfFs *fs = request.fs;
+    PfPlace place = pf_place_child(&request.place, name);
+    if (place.kind == PF_KIND_RULE && is_mkstemp(info->flags, mode))
+        place.kind = PF_KIND_SCRATCH;
+    PfDraft *draft = open_draft(req, &place, info);
+    if (!draft)
+        return;
+
+    struct fuse_entry_param entry;
+    pf_auto(PfVersion) empty = pf_version_new(pf_text_new("", 0));
+    PfNode *node = pf_node_look_up(fs->nodes, request.node, &place, empty, &entry);
+    pf_node_count_writer(fs->nodes, node, 1);
+    if (fuse_reply_create(req, &entry, info) < 0) {
+        drop_draft(fs, node, draft);
+        pf_node_forget(fs->nodes, node, 1);
+    }
+}
+
+static void read_file(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
+                      struct fuse_file_info *info)
+{
+    if (draft_of(info)) {
+        pf_auto(PfText) piece = pf_draft_copy(draft_of(info), (size_t)offset, size);
+        fuse_reply_buf(req, piece->str, piece->len);
+        return;
+    }
+    const PfText *text = ((PfVersion *)GSIZE_TO_POINTER(info->fh))->text;
+    size_t start = MIN((size_t)offset, text->len);
+    fuse_reply_buf(req, text->str + start, MIN(size, text->len - start));
+}
+
+/* A draft fails with its first refusal from then on, which is noted only once. */
+static void reply_for_draft(fuse_req_t req, PfDraft *draft, bool was_refused, const GError *error)
+{
+    pf_reply(req, was_refused ? NULL : "write", &draft->place, error);
+}
+
+static void write_file(fuse_req_t req, fuse_ino_t id, const char *bytes, size_t size, off_t offset,
+                       struct fuse_file_info *info)
+{
+    PfFs *fs = fuse_req_userdata(req);
+    PfDraft *draft = draft_of(info);
+    bool was_refused = pf_draft_is_refused(draft);
+    g_autoptr(GError) error = NULL;
+    if (!pf_draft_write(draft, bytes, size, info->flags & O_APPEND ? -1 : offset, &error)) {
+        reply_for_draft(req, draft, was_refused, error);
+        return;
+    }
+    pf_node_set_size(fs->nodes, pf_node_from_id(fs->nodes, id), pf_draft_size(draft));
+    fuse_reply_write(req, size);
+}
+
+static void close_draft(fuse_req_t req, PfDraft *draft, PfMoment moment)
+{
+    bool was_refused = pf_draft_is_refused(draft);
+    g_autoptr(GError) error = NULL;
+    pf_draft_close(draft, moment, fuse_req_ctx(req)->pid, &error);
+    reply_for_draft(req, draft, was_refused, error);
+}
+
+static void flush_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
+{
+    if (draft_of(info))
+        close_draft(req, draft_of(info), PF_AT_CLOSE);
+    else
+        fuse_reply_err(req, 0);
+}
+
+static void release_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
+{
+    PfFs *fs = fuse_req_userdata(req);
+    PfDraft *draft = draft_of(info);
+    if (!draft) {
+        pf_unref(GSIZE_TO_POINTER(info->fh));
+        fuse_reply_err(req, 0);
+        return;
+    }
+    pf_node_count_writer(fs->nodes, pf_node_from_id(fs->nodes, id), -1);
+    close_draft(req, draft, PF_AT_RELEASE);
+    pf_unref(draft);
+}
+
+static void get_attributes(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
+{
+    PfFs *fs = fuse_req_userdata(req);
+    struct stat st;
+    pf_node_stat(fs->nodes, pf_node_from_id(fs->nodes, id), &st);
+    fuse_reply_attr(req, &st, PF_FOREVER);
+}
+
+/* Editors set modes, owners and times, which are accepted and have no effect. */
+static void set_attributes(fuse_req_t req, fuse_ino_t id, struct stat *st, int valid,
+                           struct fuse_file_info *info)
+{
+    PfRequest request;
+    pf_request_init(&request, req, id);
+    PfDraft *draft = valid & FUSE_SET_ATTR_SIZE ? draft_of(info) : NULL;
+    g_autoptr(GError) error = NULL;
+    if (!pf_kinds[request.place.kind].open)
+        pf_error_set(&error, PF_ERROR_DENIED, "it is computed, and cannot be changed");
+    else if (draft && pf_draft_truncate(draft, (size_t)st->st_size, &error))
+        pf_node_set_size(request.fs->nodes, request.node, (size_t)st->st_size);
+    if (error)
+        pf_reply(req, "change", &request.place, error);
+    else
+        get_attributes(req, id, info);
+}
+
+void pf_add_file_handlers(struct fuse_lowlevel_ops *ops)
+{
+    ops->open = open_file;
+    ops->create = create_file;
+    ops->read = read_file;
+    ops->write = write_file;
+    ops->flush = flush_file;
+    ops->release = release_file;
+    ops->getattr = get_attributes;
+    ops->setattr = set_attributes;
+}

@@ -1,0 +1,103 @@
+/* The life of a mount. */
+#include "base/mounts.h"
+#include "fs/loop.h"
+#include "fs/request.h"
+#include "fs/ruledir.h"
+#include "fs/tickets.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <signal.h>
+#include <unistd.h>
+
+static void negotiate(void *data, struct fuse_conn_info *connection)
+{
+    /* Cached pages are never out of date, and a listing must not build every prompt. */
+    connection->want &= ~(unsigned)(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_READDIRPLUS |
+                                    FUSE_CAP_READDIRPLUS_AUTO | FUSE_CAP_SPLICE_READ);
+    /* A RELEASE that had to queue could be overtaken by what its closer does next. */
+    connection->max_background = UINT16_MAX;
+}
+
+/* The source of the mount is its home, which is how the other commands find it. */
+static struct fuse_session *new_session(PfFs *fs, bool shared)
+{
+    struct fuse_lowlevel_ops ops = {.init = negotiate};
+    pf_add_name_handlers(&ops);
+    pf_add_file_handlers(&ops);
+
+    g_autofree char *source = g_strconcat("fsname=", pf_engine_folders(fs->engine)->home, NULL);
+    g_autofree char *options = NULL;
+    fuse_opt_add_opt(&options, "default_permissions,subtype=" PF_MOUNT_SUBTYPE);
+    fuse_opt_add_opt_escaped(&options, source);
+    if (shared)
+        fuse_opt_add_opt(&options, "allow_other");
+    char *argv[] = {"prismfacet", "-o", options};
+    struct fuse_args args = FUSE_ARGS_INIT(G_N_ELEMENTS(argv), argv);
+    struct fuse_session *session = fuse_session_new(&args, &ops, sizeof ops, fs);
+    fuse_opt_free_args(&args);
+    return session;
+}
+
+static bool fail_to_mount(const PfServeOptions *options, GError **error)
+{
+    g_autofree char *fusermount = g_find_program_in_path("fusermount3");
+    const char *advice = "see the message above";
+    if (access("/dev/fuse", F_OK) < 0)
+        advice = "there is no /dev/fuse: run modprobe fuse, or start the container with "
+                 "--device /dev/fuse --cap-add SYS_ADMIN";
+    else if (access("/dev/fuse", R_OK | W_OK) < 0)
+        advice = "we may not use /dev/fuse: its mode should be 0666";
+    else if (!fusermount && geteuid() != 0)
+        advice = "there is no fusermount3: install the package fuse3";
+    else if (options->group != PF_NO_GROUP && geteuid() != 0)
+        advice = "--allow-group needs the line user_allow_other in /etc/fuse.conf";
+    return pf_fail(error, PF_ERROR_FAILED,
+                   "cannot mount on %s: %s. Without FUSE, prismfacet render gives the same prompts",
+                   options->folder, advice);
+}
+
+static void keep_house(PfFs *fs, const sigset_t *signals)
+{
+    while (sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = 1}) < 0) {
+        pf_tickets_sweep(fs->tickets);
+        pf_engine_tidy(fs->engine);
+        malloc_trim(0);
+    }
+}
+
+bool pf_fs_serve(PfEngine *engine, const PfServeOptions *options, GError **error)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    /* Threads take turns here, so an arena each would only spread the heap out. */
+    mallopt(M_ARENA_MAX, 1);
+
+    bool shared = options->group != PF_NO_GROUP;
+    PfFs fs = {.engine = engine,
+               .uid = geteuid(),
+               .gid = shared ? options->group : getegid(),
+               .started = g_get_real_time()};
+    fs.session = new_session(&fs, shared);
+    if (!fs.session || fuse_session_mount(fs.session, options->folder) < 0) {
+        g_clear_pointer(&fs.session, fuse_session_destroy);
+        return fail_to_mount(options, error);
+    }
+    pf_auto(PfRuleDir) rule_dir = fs.rule_dir = pf_rule_dir_new();
+    pf_auto(PfNodes) nodes = fs.nodes = pf_nodes_new(&fs);
+    pf_auto(PfTickets) tickets = fs.tickets = pf_tickets_new();
+    PfLoop *loop = pf_loop_start(fs.session);
+    options->ready(options->data);
+
+    keep_house(&fs, &signals);
+
+    pf_nodes_stop(nodes);
+    pf_loop_stop(loop);
+    fuse_session_unmount(fs.session);
+    fuse_session_destroy(fs.session);
+    return true;
+}

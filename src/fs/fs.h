@@ -1,0 +1,17 @@
+/* The FUSE front end. */
+#pragma once
+
+#include "engine/engine.h"
+
+#define PF_CONTROL_FOLDER ".prismfacet"
+#define PF_NO_GROUP ((gid_t)-1)
+
+typedef struct {
+    const char *folder;
+    gid_t group;               /* may read prompts and use its own sessions */
+    void (*ready)(void *data); /* called once reads work */
+    void *data;
+} PfServeOptions;
+
+/* Mounts, and serves until it is unmounted or signalled. Call before any thread is started. */
+bool pf_fs_serve(PfEngine *engine, const PfServeOptions *options, GError **error);

@@ -1,0 +1,190 @@
+#include "fs/loop.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/fuse.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+
+#define MAX_THREADS 512
+#define TICK PF_MS
+#define QUICK_TICK 100 /* while other requests are stuck, more are likely to be */
+#define TICKS_BEFORE_PARKING 50
+#define SPARE_LIFE PF_SECOND
+/* One open() is several requests in a row. Polling this long for the next spares a wake-up each. */
+#define SPIN 60
+
+struct PfLoop {
+    struct fuse_session *session;
+    pthread_t caller;
+    int stop; /* an eventfd */
+    int64_t spin;
+    _Atomic uint64_t turn; /* odd while the reading thread handles a request */
+    atomic_bool parked;    /* the standby sleeps until it is told */
+    atomic_bool stopping;
+
+    pthread_mutex_t lock; /* guards all below */
+    pthread_cond_t unpark;
+    pthread_cond_t vacancy; /* nobody stands by */
+    pthread_cond_t ended;
+    bool has_standby;
+    unsigned threads;
+    unsigned spares;
+    unsigned stuck; /* threads that lost the reading and are still in their request */
+};
+
+static void *work(void *data);
+
+/* Call with the lock held. */
+static void add_thread(PfLoop *loop, void *(*start)(void *))
+{
+    pthread_t thread;
+    if (loop->threads < MAX_THREADS && pthread_create(&thread, NULL, start, loop) == 0) {
+        pthread_detach(thread);
+        loop->threads++;
+    }
+}
+
+static bool receive(PfLoop *loop, struct fuse_buf *buffer)
+{
+    struct pollfd fds[] = {{fuse_session_fd(loop->session), POLLIN, 0}, {loop->stop, POLLIN, 0}};
+    for (int64_t until = g_get_monotonic_time() + loop->spin; !loop->stopping;) {
+        int size = fuse_session_receive_buf(loop->session, buffer);
+        if (size != -EAGAIN && size != -EINTR)
+            return size > 0;
+        if (g_get_monotonic_time() < until)
+            sched_yield();
+        else
+            poll(fds, G_N_ELEMENTS(fds), -1);
+    }
+    return false;
+}
+
+/* Returns true when another thread has taken over, and false at the end. */
+static bool lead(PfLoop *loop, struct fuse_buf *buffer)
+{
+    while (receive(loop, buffer)) {
+        /* close() does not wait for its RELEASE, so what the closer asks next must not overtake it.
+         */
+        if (((struct fuse_in_header *)buffer->mem)->opcode == FUSE_RELEASE) {
+            fuse_session_process_buf(loop->session, buffer);
+            continue;
+        }
+        uint64_t turn = ++loop->turn;
+        if (loop->parked) {
+            PF_LOCK(&loop->lock);
+            loop->parked = false;
+            pthread_cond_signal(&loop->unpark);
+        }
+        fuse_session_process_buf(loop->session, buffer);
+        if (!atomic_compare_exchange_strong(&loop->turn, &turn, turn + 1))
+            return true;
+    }
+    if (!loop->stopping)
+        pthread_kill(loop->caller, SIGTERM);
+    return false;
+}
+
+/* Call with the lock held. Returns true once it has taken over, and false at the end. */
+static bool stand_by(PfLoop *loop)
+{
+    for (int idle = 0; !loop->stopping;) {
+        uint64_t turn = loop->turn;
+        loop->parked = idle > TICKS_BEFORE_PARKING;
+        if (loop->parked && loop->turn == turn && turn % 2 == 0) {
+            pthread_cond_wait(&loop->unpark, &loop->lock);
+            idle = 0;
+            continue;
+        }
+        loop->parked = false;
+        pf_cond_wait_for(&loop->unpark, &loop->lock, loop->stuck ? QUICK_TICK : TICK);
+        idle = loop->turn == turn ? idle + 1 : 0;
+        if (turn % 2 && atomic_compare_exchange_strong(&loop->turn, &turn, turn + 1))
+            return true;
+    }
+    return false;
+}
+
+/* Waits to be the standby, and then to lead. Returns false if this thread is not needed. */
+static bool await_lead(PfLoop *loop, bool was_stuck)
+{
+    PF_LOCK(&loop->lock);
+    loop->stuck -= was_stuck;
+    if (loop->has_standby && !loop->stopping) {
+        loop->spares++;
+        pf_cond_wait_for(&loop->vacancy, &loop->lock, SPARE_LIFE);
+        loop->spares--;
+    }
+    if (loop->has_standby)
+        return false;
+    loop->has_standby = true;
+    if (!stand_by(loop))
+        return false;
+
+    loop->has_standby = false;
+    loop->stuck++;
+    if (loop->spares)
+        pthread_cond_signal(&loop->vacancy);
+    else
+        add_thread(loop, work);
+    return true;
+}
+
+static void run(PfLoop *loop, bool leads)
+{
+    struct fuse_buf buffer = {0};
+    leads = leads || await_lead(loop, false);
+    while (leads)
+        leads = lead(loop, &buffer) && await_lead(loop, true);
+    free(buffer.mem);
+    PF_LOCK(&loop->lock);
+    loop->threads--;
+    pthread_cond_signal(&loop->ended);
+}
+
+static void *work(void *data)
+{
+    run(data, false);
+    return NULL;
+}
+
+static void *work_first(void *data)
+{
+    run(data, true);
+    return NULL;
+}
+
+PfLoop *pf_loop_start(struct fuse_session *session)
+{
+    cpu_set_t cpus;
+    bool has_cpu_to_spare = sched_getaffinity(0, sizeof cpus, &cpus) < 0 || CPU_COUNT(&cpus) > 1;
+    PfLoop *loop = g_new0(PfLoop, 1);
+    loop->session = session;
+    loop->caller = pthread_self();
+    loop->stop = eventfd(0, EFD_CLOEXEC);
+    loop->spin = has_cpu_to_spare ? SPIN : 0;
+    fcntl(fuse_session_fd(session), F_SETFL, O_NONBLOCK);
+
+    PF_LOCK(&loop->lock);
+    add_thread(loop, work_first);
+    add_thread(loop, work);
+    return loop;
+}
+
+void pf_loop_stop(PfLoop *loop)
+{
+    {
+        PF_LOCK(&loop->lock);
+        loop->stopping = true;
+        eventfd_write(loop->stop, 1);
+        pthread_cond_broadcast(&loop->unpark);
+        pthread_cond_broadcast(&loop->vacancy);
+        while (loop->threads)
+            pthread_cond_wait(&loop->ended, &loop->lock);
+    }
+    pf_close(&loop->stop);
+    g_free(loop);
+}

@@ -1,0 +1,238 @@
+#include "fs/ruledir.h"
+#include "fs/rulename.h"
+#include "source/decode.h"
+
+#include <fcntl.h>
+
+/* Unlinks by one process with no longer gap than this are one change, as `rm rules/...` is. */
+#define BATCH_GAP (2 * PF_SECOND)
+
+typedef struct {
+    PfDraft draft;
+    char *rule;
+    bool appends;
+    int64_t batch;
+    char **at_open; /* what a refusal goes back to; NULL for no rule */
+    char **stored;  /* the draft's paths that are in the rule so far, or NULL */
+    bool replaces;  /* the opener has just unlinked the rule, to write it anew */
+} RuleDraft;
+
+static int64_t new_batch(const PfPlace *place)
+{
+    return place->fs->started + (int64_t)pf_serial();
+}
+
+static GPtrArray *change(const PfPlace *place, int64_t batch, PfEdit edit, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/comm", place->pid);
+    g_autofree char *program = NULL;
+    g_file_get_contents(path, &program, NULL, NULL);
+    g_autofree char *via = program ? g_strdup_printf("mount (%s)", g_strchomp(program)) : NULL;
+    PfCaller caller = {.uid = place->uid, .via = via ? via : "mount", .batch = batch};
+    return pf_engine_change_rules(place->fs->engine, &caller, &edit, 1, error);
+}
+
+static bool apply(const PfPlace *place, int64_t batch, PfEdit edit, GError **error)
+{
+    g_autoptr(GPtrArray) deltas = change(place, batch, edit, error);
+    return deltas;
+}
+
+bool pf_rules_check_writer(const PfPlace *place, GError **error)
+{
+    return pf_engine_check_reader(place->pid, error) &&
+           pf_engine_check_caller(place->fs->engine, &(PfCaller){.uid = place->uid}, error);
+}
+
+bool pf_is_rule_file(const char *name)
+{
+    return !pf_is_temporary_name(name);
+}
+
+static PfRules *rules_for(const PfPlace *place, GError **error)
+{
+    return pf_engine_check_reader(place->pid, error) ? pf_engine_rules(place->fs->engine, error)
+                                                     : NULL;
+}
+
+GPtrArray *pf_rules_list(const PfPlace *place, GError **error)
+{
+    pf_auto(PfRules) rules = rules_for(place, error);
+    if (!rules)
+        return NULL;
+    GPtrArray *names = pf_strings_new();
+    for (size_t i = 0; i < pf_rules_count(rules); i++) {
+        g_autofree char *rule = pf_rules_name(rules, i);
+        g_ptr_array_add(names, pf_rule_to_file_name(rule));
+    }
+    pf_scratch_list(place->fs->rule_dir, names);
+    return names;
+}
+
+static char **paths_at(const PfPlace *place, GError **error)
+{
+    pf_auto(PfRules) rules = rules_for(place, error);
+    g_autofree char *rule = pf_rule_from_file_name(place->name);
+    char **paths = rules ? pf_rules_get(rules, rule) : NULL;
+    return paths || !rules ? paths
+                           : pf_fail_null(error, PF_ERROR_NOT_FOUND, "there is no such rule");
+}
+
+PfVersion *pf_rule_read(const PfPlace *place, GError **error)
+{
+    g_auto(GStrv) paths = paths_at(place, error);
+    return paths ? pf_version_new(pf_rule_format_lines(paths)) : NULL;
+}
+
+/* The paths in a file's bytes. Unless it is `whole`, a last line with no newline is left for later.
+ */
+static char **parse(const char *bytes, size_t len, bool whole, GError **error)
+{
+    pf_auto(PfText) raw = pf_text_new(bytes, len);
+    pf_auto(PfText) text = pf_decode(raw, NULL);
+    if (!text) { /* perhaps only because the write ended inside a character */
+        const char *newline = memrchr(bytes, '\n', len);
+        pf_auto(PfText) lines = pf_text_new(bytes, whole     ? len
+                                                   : newline ? (size_t)(newline + 1 - bytes)
+                                                             : 0);
+        text = pf_decode(lines, error);
+    }
+    if (!text)
+        return NULL;
+    const char *last = strrchr(text->str, '\n');
+    return pf_rule_parse_lines(text->str, whole  ? text->len
+                                          : last ? (size_t)(last - text->str)
+                                                 : 0);
+}
+
+static bool refuse_blank(GError **error)
+{
+    return pf_fail(error, PF_ERROR_INVALID, "it names no file; to delete a rule, use rm");
+}
+
+static bool store(PfDraft *draft, PfMoment moment, GError **error)
+{
+    RuleDraft *rule = (RuleDraft *)draft;
+    g_auto(GStrv) paths = parse(draft->bytes->str, draft->bytes->len, moment != PF_AT_WRITE, error);
+    if (!paths)
+        return false;
+    if (!paths[0])
+        return moment == PF_AT_WRITE || !draft->written || rule->appends || refuse_blank(error);
+    if (pf_strv_equal(paths, rule->stored))
+        return true;
+
+    guint done = rule->appends && rule->stored ? g_strv_length(rule->stored) : 0;
+    PfEdit edit = {.kind = rule->appends ? PF_EDIT_APPEND : PF_EDIT_SET,
+                   .name = rule->rule,
+                   .paths = paths + MIN(done, g_strv_length(paths))};
+    if (!apply(&draft->place, rule->batch, edit, error))
+        return false;
+    g_strfreev(pf_exchange((void **)&rule->stored, g_steal_pointer(&paths)));
+    return true;
+}
+
+/* Takes back only what this descriptor did: what others stored since was acknowledged to them. */
+static void retract(PfDraft *draft)
+{
+    const RuleDraft *rule = (RuleDraft *)draft;
+    PfEdit edit = {PF_EDIT_RESTORE, rule->rule, rule->at_open, rule->stored, NULL};
+    if (rule->appends)
+        edit = (PfEdit){PF_EDIT_WITHDRAW, rule->rule, rule->stored, NULL, NULL};
+    if (rule->stored || (rule->replaces && !rule->appends))
+        apply(&draft->place, rule->batch, edit, NULL);
+}
+
+static void rule_draft_clear(PfDraft *draft)
+{
+    RuleDraft *rule = (RuleDraft *)draft;
+    g_free(rule->rule);
+    g_strfreev(rule->at_open);
+    g_strfreev(rule->stored);
+}
+
+static bool follows_removal(const PfRemoval *removal, const PfPlace *place)
+{
+    return removal->rule && removal->pid == place->pid &&
+           g_get_monotonic_time() - removal->time < BATCH_GAP;
+}
+
+/* `install`, and `mv` from elsewhere, unlink before they write. A refusal undoes that too. */
+static void adopt_removal(RuleDraft *rule, const PfPlace *place)
+{
+    PfRuleDir *dir = place->fs->rule_dir;
+    PF_LOCK(&dir->lock);
+    rule->replaces = !rule->at_open && follows_removal(&dir->removal, place) &&
+                     g_str_equal(dir->removal.rule, rule->rule);
+    if (rule->replaces) {
+        rule->at_open = g_strdupv(dir->removal.paths);
+        rule->batch = dir->removal.batch;
+    }
+}
+
+PfDraft *pf_rule_open(const PfPlace *place, int flags, GError **error)
+{
+    static const PfDraftType type = {sizeof(RuleDraft), PF_MIB, store, retract, rule_draft_clear};
+    g_autofree char *name = pf_rule_from_file_name(place->name);
+    if (!pf_rules_check_writer(place, error) ||
+        !pf_engine_check_rule_name(place->fs->engine, name, error))
+        return NULL;
+
+    char **paths = paths_at(place, NULL);
+    pf_auto(PfText) start = flags & (O_TRUNC | O_APPEND) ? NULL : pf_rule_format_lines(paths);
+    RuleDraft *rule = (RuleDraft *)pf_draft_new(&type, place, start);
+    rule->rule = g_steal_pointer(&name);
+    rule->appends = (flags & O_APPEND) && !(flags & O_TRUNC);
+    rule->batch = new_batch(place);
+    rule->at_open = paths;
+    if (flags & O_EXCL)
+        adopt_removal(rule, place);
+    return &rule->draft;
+}
+
+static int64_t removal_batch(const PfPlace *place)
+{
+    PfRuleDir *dir = place->fs->rule_dir;
+    PF_LOCK(&dir->lock);
+    return follows_removal(&dir->removal, place) ? dir->removal.batch : new_batch(place);
+}
+
+bool pf_rule_remove(const PfPlace *place, GError **error)
+{
+    g_autofree char *rule = pf_rule_from_file_name(place->name);
+    int64_t batch = removal_batch(place);
+    g_autoptr(GPtrArray) deltas =
+        change(place, batch, (PfEdit){.kind = PF_EDIT_REMOVE, .name = rule}, error);
+    if (!deltas)
+        return false;
+
+    PfRuleDir *dir = place->fs->rule_dir;
+    PF_LOCK(&dir->lock);
+    g_free(dir->removal.rule);
+    g_strfreev(dir->removal.paths);
+    dir->removal = (PfRemoval){place->pid, g_get_monotonic_time(), batch, g_steal_pointer(&rule),
+                               g_strdupv(((PfDelta *)deltas->pdata[0])->before)};
+    return true;
+}
+
+static bool write_whole(const PfPlace *place, const char *rule, const PfText *bytes, GError **error)
+{
+    g_auto(GStrv) paths = parse(bytes->str, bytes->len, true, error);
+    return paths && (paths[0] || refuse_blank(error)) &&
+           apply(place, 0, (PfEdit){.kind = PF_EDIT_SET, .name = rule, .paths = paths}, error);
+}
+
+bool pf_rules_rename(const PfPlace *from, const PfPlace *to, GError **error)
+{
+    g_autofree char *source = pf_rule_from_file_name(from->name);
+    g_autofree char *target = pf_rule_from_file_name(to->name);
+    if (!pf_rules_check_writer(from, error))
+        return false;
+    if (from->kind == PF_KIND_RULE && to->kind == PF_KIND_RULE)
+        return apply(to, 0, (PfEdit){.kind = PF_EDIT_MOVE, .name = target, .from = source}, error);
+
+    pf_auto(PfVersion) version = pf_kinds[from->kind].read(from, error);
+    return version &&
+           (to->kind == PF_KIND_RULE ? write_whole(to, target, version->text, error)
+                                     : pf_scratch_put(to, version->text, error)) &&
+           (from->kind == PF_KIND_RULE || pf_scratch_remove(from, error));
+}

@@ -1,0 +1,97 @@
+/* What is where on the mount, and what it holds. Private to fs/, like the other headers but fs.h.
+ */
+#pragma once
+
+#define FUSE_USE_VERSION 312
+#include "fs/fs.h"
+
+#include <fuse_lowlevel.h>
+
+#define PF_FILE_NAME_MAX 1024
+
+typedef enum {
+    PF_KIND_ROOT,
+    PF_KIND_RULES,
+    PF_KIND_RULE,
+    PF_KIND_SCRATCH, /* an editor's temporary file in rules/ */
+    PF_KIND_CONTROL,
+    PF_KIND_STATUS,
+    PF_KIND_ERRORS,
+    PF_KIND_RELOAD,
+    PF_KIND_PID,
+    PF_KIND_AGENT,
+    PF_KIND_PROMPT,
+    PF_KIND_EXPLAIN,
+    PF_KIND_BUILD,
+    PF_KIND_HISTORY,
+    PF_KIND_SESSIONS,
+    PF_KIND_SESSION,
+    PF_KIND_TURN_PROMPT,
+    PF_KIND_TURN_EXPLAIN,
+    PF_KIND_TURN_BUILD,
+    PF_KIND_MESSAGE,
+    PF_KIND_TURN_JSON,
+    PF_KIND_RECORDS,
+    PF_KIND_RECORD,
+    PF_KIND_NONE,
+} PfKind;
+
+typedef struct PfNodes PfNodes;
+typedef struct PfTickets PfTickets;
+typedef struct PfRuleDir PfRuleDir;
+typedef struct PfDraft PfDraft;
+
+typedef struct {
+    PfEngine *engine;
+    struct fuse_session *session;
+    uid_t uid;
+    gid_t gid;
+    int64_t started; /* microseconds since the epoch */
+    PfNodes *nodes;
+    PfTickets *tickets;
+    PfRuleDir *rule_dir;
+} PfFs;
+
+/* A name on the mount, and who asks about it. `agent` and `session` are those of its folders. */
+typedef struct {
+    PfFs *fs;
+    uid_t uid;
+    pid_t pid;
+    PfKind kind;
+    const char *agent;
+    const char *session;
+    const char *name;
+} PfPlace;
+
+/* One version of a file. A shared, immutable value. */
+typedef struct {
+    PfText *text;
+    PfPrompt *prompt; /* goes on record when this is opened */
+    PfDigest digest;
+    int64_t changed; /* or 0 if the file has no time of its own */
+} PfVersion;
+
+/* Takes `text`. */
+PfVersion *pf_version_new(PfText *text);
+
+typedef struct {
+    const char *name; /* NULL for any that `accepts` */
+    bool (*accepts)(const char *name);
+    PfKind parent;
+    mode_t mode;
+    bool steady; /* it keeps one node, rather than have one a version */
+    PfVersion *(*read)(const PfPlace *place, GError **error);
+    PfDraft *(*open)(const PfPlace *place, int flags, GError **error); /* if writable */
+    GPtrArray *(*list)(const PfPlace *place, GError **error);          /* beside the fixed names */
+    bool (*remove)(const PfPlace *place, GError **error);
+} PfKindInfo;
+
+extern const PfKindInfo pf_kinds[PF_KIND_NONE];
+
+/* The place of `name` in the folder at `parent`; its kind is PF_KIND_NONE if nothing can be there.
+ */
+PfPlace pf_place_child(const PfPlace *parent, const char *name);
+/* Its path from the root, for messages. */
+char *pf_place_path(const PfPlace *place);
+/* The names in a folder. */
+GPtrArray *pf_place_list(const PfPlace *place, GError **error);
