@@ -1,0 +1,193 @@
+"""A scratch home, the program under test, and a daemon that must stay alive and leave cleanly."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PREFIX = Path(os.environ.get("PF_PREFIX", ROOT / "build/stage"))
+PROGRAM = PREFIX / "bin/prismfacet"
+NODE24 = os.environ.get("PF_NODE24", str(ROOT / "build-tools/node/bin/node"))
+SANITIZED = bool(os.environ.get("PF_SANITIZED"))
+SOAK = bool(os.environ.get("PF_SOAK"))
+MARKER = "[prismfacet: "
+
+
+def scale(short, long):
+    """A size that is small in CI and large under `contrib/dev test soak`."""
+    return long if SOAK else short
+
+
+def wait_until(condition, seconds=10, what="the condition"):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.005)
+    return result
+
+
+def is_mounted(folder):
+    return f" {folder} " in Path("/proc/self/mountinfo").read_text()
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def descendants(pid):
+    found = []
+    for task in Path(f"/proc/{pid}/task").glob("*/children"):
+        try:
+            children = task.read_text().split()
+        except OSError:
+            continue
+        for child in map(int, children):
+            found += [child, *descendants(child)]
+    return found
+
+
+def pss_kib(pid):
+    lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith("Pss:"))
+
+
+class Site:
+    """One home, state and mount point under `folder`. The ego file is `ego.json` in the home."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.home = self.folder / "home"
+        self.state = self.folder / "state"
+        self.mnt = self.folder / "mnt"
+        self.log = self.folder / "daemon.log"
+        self.daemon = None
+        reports = f"log_path={self.folder}/sanitizer"
+        self.env = {
+            **os.environ,
+            "HOME": str(self.folder),
+            "PATH": f"{PROGRAM.parent}:{os.environ['PATH']}",
+            "PRISMFACET_HOME": str(self.home),
+            "PRISMFACET_STATE": str(self.state),
+            "G_SLICE": "always-malloc",
+            "G_DEBUG": "fatal-criticals",
+            # Routers crash on purpose in the tests.
+            "ASAN_OPTIONS": f"{reports}:handle_segv=0:handle_sigbus=0:handle_sigfpe=0",
+            "UBSAN_OPTIONS": f"{reports}:print_stacktrace=1",
+            "TSAN_OPTIONS": f"{reports}:suppressions={ROOT}/tests/tsan.supp",
+        }
+        (self.home / "prompts").mkdir(parents=True)
+        self.settings()
+        self.rules({})
+
+    def write(self, name, content, mode=None):
+        """Writes a file of the home in place. `content` is text, bytes, or data for JSON."""
+        path = self.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not isinstance(content, (str, bytes)):
+            content = json.dumps(content)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        if mode is not None:
+            path.chmod(mode)
+        return path
+
+    def settings(self, **values):
+        return self.write("prismfacet.json", {"ego": "ego.json", **values})
+
+    def rules(self, rules):
+        return self.write("rules.json", rules)
+
+    def ego(self, **agents):
+        return self.write("ego.json", {"agent-scope": agents})
+
+    def stored_rules(self):
+        return json.loads((self.home / "rules.json").read_text())
+
+    def command(self, argv, status=0, timeout=60, **options):
+        """Runs any program. A `status` of None accepts every exit status."""
+        options = {"env": self.env, "cwd": self.folder, "encoding": "utf-8", **options}
+        done = subprocess.run(list(map(str, argv)), capture_output=True, timeout=timeout, **options)
+        assert status in (None, done.returncode), f"{argv}: {done.returncode}: {done.stderr}"
+        return done
+
+    def run(self, *args, **options):
+        return self.command([PROGRAM, *args], **options)
+
+    def json(self, *args, **options):
+        return json.loads(self.run(*args, "--json", **options).stdout)
+
+    def sh(self, script, **options):
+        """Runs a bash script in the mount."""
+        return self.command(["bash", "-ec", script], **{"cwd": self.mnt, **options})
+
+    def mount(self, *args, wrapper=()):
+        """Starts the daemon as our child, through the command `wrapper` if there is one."""
+        assert not self.daemon
+        with open(self.log, "wb") as log:
+            self.daemon = subprocess.Popen(
+                [*wrapper, PROGRAM, "mount", "--foreground", self.mnt, *args],
+                env=self.env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log)
+        with self.daemon.stdout as announcement:
+            assert announcement.readline(), self.log.read_text()
+        return self.mnt
+
+    def unmount(self):
+        daemon, self.daemon = self.daemon, None
+        assert daemon.poll() is None, f"the daemon died: {self.log.read_text()}"
+        daemon.terminate()
+        assert daemon.wait(30) == 0, self.log.read_text()
+        assert not is_mounted(self.mnt)
+        lines = self.log.read_text().splitlines()
+        assert [line for line in lines if not line.startswith("prismfacet: problem: ")] == []
+
+    def kill(self):
+        """Ends the daemon as a crash would, leaving a dead mount."""
+        daemon, self.daemon = self.daemon, None
+        daemon.send_signal(signal.SIGKILL)
+        daemon.wait(30)
+
+    def read(self, agent, name="SYSTEM.md"):
+        return (self.mnt / agent / name).read_bytes().decode()
+
+    def turn(self, agent, session, turn, name="SYSTEM.md"):
+        """Writes a message (text) or a whole turn (a dict), and reads the result."""
+        folder = self.mnt / agent / "sessions" / session
+        if isinstance(turn, str):
+            (folder / "message").write_bytes(turn.encode())
+        else:
+            (folder / "turn.json").write_text(json.dumps(turn))
+        return (folder / name).read_bytes().decode()
+
+    def status(self):
+        return json.loads(self.read(".prismfacet", "status.json"))
+
+    def errors(self):
+        return self.read(".prismfacet", "errors")
+
+    def compile_router(self, source, target, *flags):
+        """Builds C text against the installed header. `target` is relative to the home."""
+        path = self.home / target
+        path.parent.mkdir(exist_ok=True)
+        self.command(["cc", "-shared", "-fPIC", f"-I{PREFIX}/include", *flags, "-o", path,
+                      "-x", "c", "-"], input=source)
+        return path
+
+    def close(self):
+        daemon = self.daemon
+        try:
+            if daemon:
+                self.unmount()
+            reports = [path.read_text() for path in self.folder.glob("sanitizer.*")]
+            assert not reports, reports[0]
+        finally:
+            if daemon:
+                daemon.kill()
+            if is_mounted(self.mnt):
+                subprocess.run(["fusermount3", "-uz", self.mnt], timeout=10)
+            shutil.rmtree(self.folder, ignore_errors=True)
