@@ -1,0 +1,47 @@
+// What a gateway does without PrismFacet. Run as `node baseline.mjs HOME AGENT`, it prints a prompt.
+import crypto from "node:crypto";
+import fs from "node:fs";
+
+const read = (path) => fs.readFileSync(path, "utf8");
+
+// The rules stay in memory. Each read parses the ego file once for each ego router.
+export function composer(home, agent) {
+  const rules = JSON.parse(read(`${home}/rules.json`));
+  const field = (name) => JSON.parse(read(`${home}/ego.json`))["agent-scope"][agent]?.[name];
+  return () =>
+    [`role:${field("role")}`, `position:${field("position")}`, `agent-id:${agent}`]
+      .filter((name) => rules[name])
+      .map((name) => read(`${home}/${rules[name]}`).trim())
+      .join("\n\n") + "\n";
+}
+
+// The registry is read on each turn, and parsed and compiled only when it has changed.
+export function projectAdder(workspace) {
+  let known = null;
+  let projects = [];
+  return (message) => {
+    const memory = read(`${workspace}/MEMORY.md`);
+    if (memory !== known) {
+      known = memory;
+      projects = [...memory.matchAll(/^\| (\S+) \| (\S+\.md) \|$/gm)].map(([, name, file]) => ({
+        name,
+        file,
+        pattern: new RegExp(`(?<![\\w-])${name}(?![\\w-])`, "i"),
+      }));
+    }
+    return projects
+      .filter(({ pattern }) => pattern.test(message))
+      .map(({ name, file }) => `\n## Project: ${name}\n\n${read(`${workspace}/${file}`).trim()}\n`)
+      .join("");
+  };
+}
+
+export function record(log, compiledText) {
+  const promptHash = crypto.createHash("sha256").update(compiledText).digest("hex");
+  fs.appendFileSync(log, JSON.stringify({ promptHash, compiledText, timestampMs: Date.now() }) + "\n");
+  return compiledText;
+}
+
+if (import.meta.url.endsWith(process.argv[1])) {
+  process.stdout.write(composer(process.argv[2], process.argv[3])());
+}
