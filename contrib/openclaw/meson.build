@@ -1,0 +1,10 @@
+install_data(
+  'index.js',
+  'mount.js',
+  'openclaw.plugin.json',
+  'package.json',
+  'parts.js',
+  'turn.js',
+  'worker.js',
+  install_dir: shipped_dir / 'openclaw',
+)

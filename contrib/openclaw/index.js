@@ -1,0 +1,95 @@
+// The OpenClaw plugin: gives each agent its PrismFacet prompt, on every turn.
+import { execFile } from "node:child_process";
+import { askMount } from "./mount.js";
+import { placeParts } from "./parts.js";
+import { describeTurn } from "./turn.js";
+
+/**
+ * @typedef {typeof DEFAULTS & {home?: string, state?: string}} Settings
+ * @typedef {Record<"warn" | "error", (line: string) => void>} Logger
+ * @typedef {import("./turn.js").Request} Request
+ * @typedef {(event: import("./turn.js").HookEvent, context: import("./turn.js").HookContext) =>
+ *   Promise<Record<string, string>>} Hook
+ */
+
+const DEFAULTS = {
+  mount: "/mnt/prismfacet",
+  command: "prismfacet",
+  basePlacement: "appendSystemContext",
+  messagePlacement: "prependContext",
+  deadlineMs: 5000,
+};
+// With the longest deadlineMs, this stays under the 15 s after which OpenClaw goes on without us.
+const RENDER_MS = 7000;
+const NO_RULES =
+  "[prismfacet: your operator's rules could not be loaded for this turn. Tell the user so, and " +
+  "do nothing that those rules might forbid.]";
+
+/** @param {unknown} error */
+const reason = (error) => /** @type {Error} */ (error).message;
+
+/**
+ * @param {Request} request
+ * @param {Settings} settings
+ * @returns {Promise<string>} The same JSON as the session's build.json.
+ */
+function render({ agent, session, turn }, { command, home, state }) {
+  const args = ["render", "--json", "--turn", "-", "--session", session];
+  if (home) args.push("--home", home);
+  if (state) args.push("--state", state);
+  return new Promise((resolve, reject) => {
+    const child = execFile(
+      command,
+      [...args, "--", agent],
+      { timeout: RENDER_MS, killSignal: "SIGKILL", maxBuffer: Infinity },
+      (error, json, complaint) =>
+        error ? reject(new Error(complaint.trim() || error.message)) : resolve(json),
+    );
+    child.stdin?.on("error", () => {}); // if it quits before it reads, its exit says why
+    child.stdin?.end(JSON.stringify(turn));
+  });
+}
+
+/**
+ * @param {Settings} settings
+ * @param {Logger} logger
+ * @returns {Hook}
+ */
+function makeHook(settings, logger) {
+  /** @type {Map<string, string[]>} By agent, so that a lasting problem is logged once. */
+  const lastNotes = new Map();
+
+  return async (event, context) => {
+    const request = describeTurn(event, context);
+    const prefix = `prism-facet: ${request.agent}:`;
+    try {
+      const json = await askMount(request, settings).catch((error) => {
+        logger.warn(`${prefix} ${settings.mount}: ${reason(error)}; using prismfacet render`);
+        return render(request, settings);
+      });
+      const build = JSON.parse(json);
+      settings.home ??= build.home; // the default home may not be the one that is mounted
+      const { fields, notes } = placeParts(build, request.turn.workspace, settings);
+      if (request.shortened) notes.push("a message is over 4 MiB, so only its ends were matched");
+      for (const note of notes)
+        if (!lastNotes.get(request.agent)?.includes(note)) logger.warn(`${prefix} ${note}`);
+      lastNotes.set(request.agent, notes);
+      return fields;
+    } catch (error) {
+      // OpenClaw would answer a throw by running the turn as if all were well.
+      logger.error(`${prefix} this turn has no rules: ${reason(error)}`);
+      return { [settings.basePlacement]: NO_RULES };
+    }
+  };
+}
+
+export default {
+  id: "prism-facet",
+  /**
+   * @param {{pluginConfig?: Partial<Settings>, logger: Logger,
+   *   on: (name: string, hook: Hook) => void}} api
+   */
+  register(api) {
+    api.on("before_prompt_build", makeHook({ ...DEFAULTS, ...api.pluginConfig }, api.logger));
+  },
+};

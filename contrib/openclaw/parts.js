@@ -1,0 +1,61 @@
+// Sorts the parts of a build into the fields of the hook's result.
+import { resolve } from "node:path";
+
+/**
+ * @typedef {{section: string, path?: string, offset: number, bytes: number, byMessage: boolean,
+ *   inWorkspace: boolean}} Part
+ * @typedef {{compiledText: string, home: string, parts: Part[], problems: string[]}} Build
+ */
+
+const BOOTSTRAP_FILES = [
+  "AGENTS.md",
+  "BOOTSTRAP.md",
+  "HEARTBEAT.md",
+  "IDENTITY.md",
+  "MEMORY.md",
+  "memory.md",
+  "SOUL.md",
+  "TOOLS.md",
+  "USER.md",
+];
+
+/**
+ * OpenClaw adds workspace files itself, or withholds them on purpose, as MEMORY.md in a group chat.
+ * Only projects are ours to add, and a project may not stand for one of those files.
+ * @param {Build} build
+ * @param {Part} part
+ * @param {string | undefined} workspace
+ */
+function belongsToOpenClaw(build, part, workspace) {
+  if (part.section !== "projects") return part.inWorkspace;
+  const path = resolve(build.home, part.path ?? "");
+  return !!workspace && BOOTSTRAP_FILES.some((name) => resolve(workspace, name) === path);
+}
+
+/**
+ * @param {Build} build
+ * @param {string | undefined} workspace
+ * @param {{basePlacement: string, messagePlacement: string}} placements
+ * @returns {{fields: Record<string, string>, notes: string[]}} `notes` are for the log.
+ */
+export function placeParts(build, workspace, { basePlacement, messagePlacement }) {
+  const text = Buffer.from(build.compiledText);
+  const parts = build.parts.filter((part) => part.bytes);
+  const [first, second] = parts;
+  const separator = second ? text.toString("utf8", first.offset + first.bytes, second.offset) : "";
+
+  /** @type {Record<string, string>} */
+  const fields = {};
+  const notes = [...build.problems];
+  for (const part of parts) {
+    if (!belongsToOpenClaw(build, part, workspace)) {
+      const field = part.byMessage ? messagePlacement : basePlacement;
+      const piece = text.toString("utf8", part.offset, part.offset + part.bytes);
+      fields[field] = field in fields ? fields[field] + separator + piece : piece;
+    } else if (part.section !== "workspace") {
+      notes.push(`${part.path} is left out, since workspace files are left to OpenClaw`);
+    }
+  }
+  if (!parts.length) notes.push("its prompt is empty, since no rule matches it");
+  return { fields, notes };
+}

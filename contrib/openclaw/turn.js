@@ -1,0 +1,55 @@
+// Puts what OpenClaw says of a turn into a form that PrismFacet accepts.
+import { createHash } from "node:crypto";
+
+/**
+ * @typedef {{prompt?: string, currentUserMessage?: string}} HookEvent
+ * @typedef {Partial<Record<"agentId" | "sessionId" | "sessionKey" | "workspaceDir" | "channel" |
+ *   "messageProvider" | "modelId" | "modelProviderId" | "trigger", string>>} HookContext
+ * @typedef {{message?: string, workspace?: string, context: Record<string, unknown>}} Turn
+ * @typedef {{agent: string, session: string, turn: Turn, shortened: boolean}} Request
+ */
+
+const MAX_TURN_BYTES = 4 * 1024 * 1024;
+const ROOM_FOR_FIELDS = 64 * 1024;
+// JSON spends at most six bytes on a UTF-16 unit, so a head and a tail of this length always fit.
+const KEPT_UNITS = 300_000;
+
+/** @param {string | undefined} text */
+const clean = (text) => text?.toWellFormed().replaceAll("\0", "\uFFFD");
+
+/** @param {string} message */
+const fits = (message) =>
+  message.length <= 2 * KEPT_UNITS ||
+  Buffer.byteLength(JSON.stringify(message)) <= MAX_TURN_BYTES - ROOM_FOR_FIELDS;
+
+/** @param {string} id */
+const folderName = (id) =>
+  /^\w[\w.:@-]{0,199}$/.test(id) ? id : createHash("sha256").update(id).digest("hex");
+
+/**
+ * @param {HookEvent} event
+ * @param {HookContext} context
+ * @returns {Request}
+ */
+export function describeTurn(event, context) {
+  // `prompt` may hold history too, in which an old mention would count again.
+  const whole = clean(event.currentUserMessage ?? event.prompt) ?? "";
+  const shortened = !fits(whole);
+  return {
+    agent: context.agentId || context.sessionKey?.match(/^agent:([^:]+):/)?.[1] || "main",
+    session: folderName(context.sessionId || context.sessionKey || "openclaw"),
+    shortened,
+    turn: {
+      message: shortened
+        ? clean(`${whole.slice(0, KEPT_UNITS)}\n${whole.slice(-KEPT_UNITS)}`)
+        : whole,
+      workspace: clean(context.workspaceDir),
+      context: {
+        channel: clean(context.channel ?? context.messageProvider),
+        model: clean(context.modelId),
+        provider: clean(context.modelProviderId),
+        trigger: clean(context.trigger),
+      },
+    },
+  };
+}
