@@ -1,0 +1,21 @@
+// plugin_host.mjs PLUGIN SETTINGS: stands in for the gateway. Each line of input is a list of
+// [event, context] pairs, whose turns run at once. Each line of output has their results and log.
+import { stat } from "node:fs/promises";
+import { createInterface } from "node:readline";
+
+const { default: plugin } = await import(process.argv[2]);
+const hooks = {};
+const log = [];
+plugin.register({
+  pluginConfig: JSON.parse(process.argv[3]),
+  logger: { warn: (line) => log.push(`warn ${line}`), error: (line) => log.push(`error ${line}`) },
+  on: (name, hook) => (hooks[name] = hook),
+});
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const results = await Promise.all(
+    JSON.parse(line).map(([event, context]) => hooks.before_prompt_build(event, context)),
+  );
+  await stat("/"); // never returns if the plugin has tied up the threads that the gateway needs
+  console.log(JSON.stringify({ results, log: log.splice(0) }));
+}

@@ -1,0 +1,255 @@
+"""The installed OpenClaw plugin, called as the gateway calls it."""
+
+import contextlib
+import json
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import MARKER, NODE24, PREFIX, PROGRAM, wait_until
+
+PLUGIN = PREFIX / "lib/prismfacet/openclaw"
+BASE = {"appendSystemContext": "Be brief, 日本語 too.\n\nWrite tests."}
+ATLAS = "## Project: atlas\n\nAtlas maps things."
+
+
+def turn(message="hello", **context):
+    return [{"prompt": message, "messages": []}, {"agentId": "ada", "sessionId": "s1", **context}]
+
+
+class Gateway:
+    def __init__(self, process):
+        self.process = process
+        self.log = []
+
+    def together(self, turns):
+        print(json.dumps(turns), file=self.process.stdin, flush=True)
+        reply = json.loads(self.process.stdout.readline())
+        self.log = reply["log"]
+        return reply["results"]
+
+    def ask(self, *args, **context):
+        return self.together([turn(*args, **context)])[0]
+
+    def fell_back(self):
+        return any("using prismfacet render" in line for line in self.log)
+
+
+@pytest.fixture
+def workspace(site):
+    site.rules({"always:always": "prompts/all.md", "agent-id:ada": "prompts/ada.md",
+                "channel:discord": "prompts/public.md", "model:m1": "prompts/model.md",
+                "mention:deploy": "prompts/deploy.md"})
+    for name, text in {"all": "Be brief, 日本語 too.", "ada": "Write tests.", "public": "In public.",
+                       "model": "Think.", "deploy": "Deploy with care."}.items():
+        site.write(f"prompts/{name}.md", text)
+    site.write("ws/MEMORY.md", "Private.\n\n| Project | File |\n|-|-|\n| atlas | atlas.md |\n"
+                               "| diary | MEMORY.md |\n")
+    return site.write("ws/atlas.md", "Atlas maps things.").parent
+
+
+@pytest.fixture
+def start(site, workspace):
+    """Starts a gateway with these plugin settings. Each must be able to exit by itself."""
+    with contextlib.ExitStack() as stack:
+        def start(wrapper=(), plugin=PLUGIN, **settings):
+            host = Path(__file__).with_name("plugin_host.mjs")
+            process = subprocess.Popen(
+                [*wrapper, NODE24, "--input-type=module", "-e", host.read_text(), host.name,
+                 plugin / "index.js", json.dumps({"mount": str(site.mnt), **settings})],
+                env=site.env, cwd=site.folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                encoding="utf-8")
+            stack.callback(process.kill)
+            stack.callback(process.communicate, timeout=30)
+            return Gateway(process)
+        yield start
+
+
+@pytest.fixture
+def gateway(site, start):
+    site.mount()
+    return start()
+
+
+def test_an_edit_shows_on_the_next_turn_and_each_turn_is_on_record(site, gateway):
+    assert gateway.ask() == BASE
+    site.write("prompts/ada.md", "Write docs.")
+    assert gateway.ask()["appendSystemContext"].endswith("too.\n\nWrite docs.")
+    assert gateway.log == []
+    assert len(site.read("ada", "prompts/s1.jsonl").splitlines()) == 2
+
+
+@pytest.mark.parametrize("mounted", [True, False])
+def test_only_text_that_depends_on_the_message_stays_out_of_the_system_prompt(
+        site, workspace, start, mounted):
+    site.settings(separator="\n→\n")
+    if mounted:
+        site.mount()
+    gateway = start()
+    result = gateway.ask("deploy atlas", workspaceDir=str(workspace), channel="discord",
+                         modelId="m1")
+    assert result == {
+        "appendSystemContext": "Be brief, 日本語 too.\n→\nWrite tests.\n→\nIn public.\n→\nThink.",
+        "prependContext": f"Deploy with care.\n→\n{ATLAS}"}
+    assert gateway.fell_back() != mounted
+
+
+def test_settings_move_either_text(site, start):
+    site.mount()
+    moved = start(basePlacement="prependSystemContext", messagePlacement="appendContext")
+    assert moved.ask("deploy") == {"prependSystemContext": BASE["appendSystemContext"],
+                                   "appendContext": "Deploy with care."}
+    assert start(messagePlacement="appendSystemContext").ask("deploy") == {
+        "appendSystemContext": BASE["appendSystemContext"] + "\n\nDeploy with care."}
+
+
+def test_a_mention_in_replayed_history_does_not_count(gateway):
+    event, context = turn("earlier: deploy\nnow: hello")
+    assert gateway.together([[{**event, "currentUserMessage": "hello"}, context]]) == [BASE]
+
+
+def test_workspace_files_are_left_to_openclaw(site, workspace, gateway):
+    site.settings(layout="openclaw", workspace="ws")
+    for name in ["AGENTS", "SOUL", "IDENTITY"]:
+        site.write(f"ws/{name}.md", f"Own {name}.")
+    site.rules({**site.stored_rules(), "channel:irc": site.write("ws/x.md", "Own.").as_posix()})
+    assert "Private." in site.read("ada")
+    result = gateway.ask("atlas", workspaceDir=str(workspace), channel="irc")
+    assert result == {**BASE, "prependContext": ATLAS}
+    assert "ws/x.md is left out" in gateway.log[0]
+
+
+def test_a_project_cannot_bring_back_a_file_that_openclaw_withholds(workspace, gateway):
+    assert gateway.ask("my diary", workspaceDir=str(workspace)) == BASE
+    assert "MEMORY.md is left out" in gateway.log[0]
+
+
+@pytest.mark.parametrize("sessions", [1, 25])
+def test_concurrent_turns_do_not_mix(site, gateway, sessions):
+    site.rules({f"mention:word{n}": str(site.write(f"prompts/{n}.md", f"Rule {n}."))
+                for n in range(100)})
+    results = gateway.together([turn(f"word{n}", sessionId=f"s{n % sessions}") for n in range(100)])
+    assert results == [{"prependContext": f"Rule {n}."} for n in range(100)]
+    assert gateway.log == []
+
+
+def test_any_session_id_will_do(site, gateway):
+    ids = ["../../bob", ".hidden", "a\nb", "x" * 300, "\ud800", "--help", "agent:ada:main", None]
+    assert gateway.together([turn(sessionId=each) for each in ids]) == [BASE] * len(ids)
+    assert gateway.log == []
+    assert len(list((site.mnt / "ada/sessions").iterdir())) == len(ids)
+
+
+def test_the_agent_comes_from_the_session_key_when_it_is_not_named(gateway):
+    assert gateway.together([[{}, {"sessionKey": "agent:ada:main"}], [{}, {}]]) == [
+        BASE, {"appendSystemContext": "Be brief, 日本語 too."}]
+
+
+@pytest.mark.parametrize("filler", ["\0\ud83d", "\x01" * 800_000, "😀" * 1_200_000 + "x"],
+                         ids=["not JSON text", "long when escaped", "long"])
+def test_any_message_will_do(workspace, gateway, filler):
+    result = gateway.ask(f"deploy {filler} atlas", workspaceDir=str(workspace))
+    assert result == {**BASE, "prependContext": f"Deploy with care.\n\n{ATLAS}"}
+    assert not gateway.fell_back()
+
+
+def test_a_problem_is_marked_on_every_turn_and_logged_once(site, gateway):
+    (site.home / "prompts/ada.md").unlink()
+    assert MARKER in gateway.ask()["appendSystemContext"]
+    assert "prompts/ada.md" in gateway.log[0]
+    assert MARKER in gateway.ask()["appendSystemContext"]
+    assert gateway.log == []
+
+
+def test_an_empty_prompt_is_logged(site, gateway):
+    site.rules({})
+    assert gateway.ask() == {}
+    assert "empty" in gateway.log[0]
+
+
+def test_rules_outlast_a_crash_and_the_mount_is_used_again_once_it_is_back(site, gateway):
+    assert gateway.ask() == BASE
+    site.kill()
+    assert gateway.ask() == BASE and gateway.fell_back()
+    site.mount()
+    assert gateway.ask() == BASE and not gateway.fell_back()
+
+
+def test_the_folder_under_the_mount_is_not_taken_for_it(site, gateway):
+    gateway.ask()
+    old = site.read("ada", "sessions/s1/build.json")
+    site.unmount()
+    assert gateway.ask() == BASE and gateway.fell_back()
+    assert list(site.mnt.iterdir()) == []
+
+    (site.mnt / "ada/sessions/s1").mkdir(parents=True)
+    (site.mnt / "ada/sessions/s1/build.json").write_text(old)
+    assert gateway.ask("deploy")["prependContext"] == "Deploy with care."
+
+
+def test_a_frozen_daemon_stalls_neither_the_turns_nor_the_gateway(site, start):
+    site.mount()
+    gateway = start(deadlineMs=500)
+    site.daemon.send_signal(signal.SIGSTOP)
+    try:
+        assert gateway.together([turn(sessionId=f"s{n}") for n in range(8)]) == [BASE] * 8
+        assert "no answer in 500 ms" in gateway.log[0]
+        assert gateway.ask() == BASE
+        assert "an earlier turn" in gateway.log[0]
+    finally:
+        site.daemon.send_signal(signal.SIGCONT)
+    wait_until(lambda: gateway.ask() == BASE and not gateway.fell_back())
+    assert gateway.ask("deploy") == {**BASE, "prependContext": "Deploy with care."}
+
+
+def test_the_fallback_uses_the_folders_in_the_settings(site, start):
+    site.env.update(PRISMFACET_HOME="/nonexistent", PRISMFACET_STATE="/nonexistent", PATH="/bin")
+    gateway = start(command=str(PROGRAM), home=str(site.home), state=str(site.state))
+    assert gateway.ask() == BASE
+    assert gateway.ask(agentId="-x") == {"appendSystemContext": "Be brief, 日本語 too."}
+    site.mount("--home", site.home, "--state", site.state)
+    assert len(site.read("ada", "prompts/s1.jsonl").splitlines()) == 1
+
+
+def test_without_a_home_setting_the_fallback_uses_the_one_that_was_mounted(site, start):
+    site.mount()
+    del site.env["PRISMFACET_HOME"]
+    gateway = start()
+    gateway.ask()
+    site.unmount()
+    assert gateway.ask() == BASE
+
+
+@pytest.mark.parametrize("settings, agent, why", [
+    ({"command": "/nonexistent"}, "ada", "ENOENT"),
+    ({"home": "/nonexistent"}, "ada", "/nonexistent"),
+    ({}, "../ada", "no agent id"),
+])
+def test_when_the_fallback_fails_too_both_the_model_and_the_log_are_told(
+        start, settings, agent, why):
+    gateway = start(**settings)
+    assert gateway.ask("x" * 500_000, agentId=agent)["appendSystemContext"].startswith(MARKER)
+    assert gateway.log[-1].startswith("error") and why in gateway.log[-1]
+
+
+@pytest.mark.root
+def test_a_gateway_that_is_only_in_the_group_names_no_workspace(site, workspace, start):
+    site.settings(workspace="ws")
+    site.folder.chmod(0o755)
+    site.mount("--allow-group", "nogroup")
+    # The checkout may be closed to that user; setpriv reaches Node with its last privileges.
+    gateway = start(["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"],
+                    shutil.copytree(PLUGIN, site.folder / "plugin"))
+    assert gateway.ask("atlas", workspaceDir=str(workspace)) == {**BASE, "prependContext": ATLAS}
+    assert gateway.log == []
+
+
+def test_the_schema_takes_the_settings_that_init_prints(site):
+    site.write("bin/openclaw", "#!/bin/sh\necho '[{\"id\": \"ada\"}]'\n", 0o755)
+    site.env["PATH"] = f"{site.home}/bin:{site.env['PATH']}"
+    plugins = site.json("init", "--openclaw")["openclaw"]["plugins"]
+    manifest = json.loads(Path(*plugins["load"]["paths"], "openclaw.plugin.json").read_text())
+    config = plugins["entries"][manifest["id"]]["config"]
+    assert config.keys() <= manifest["configSchema"]["properties"].keys()
