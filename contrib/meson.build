@@ -1,1 +1,2 @@
+subdir('completions')
 subdir('openclaw')
