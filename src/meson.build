@@ -42,6 +42,7 @@ core_sources = files(
   'history/history.c',
   'history/journal.c',
   'history/query.c',
+  'history/spool.c',
   'engine/change.c',
   'engine/check.c',
   'engine/engine.c',

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -77,12 +78,30 @@ PfText *pf_read_to_end(int fd, size_t size, size_t limit, GError **error)
     return pf_fail_null(error, PF_ERROR_TOO_BIG, "is over the limit of %zu MiB", limit / PF_MIB);
 }
 
-static bool write_text(int fd, const PfText *text)
+bool pf_file_lock(int fd, int64_t patience)
+{
+    for (int64_t deadline = g_get_monotonic_time() + patience; flock(fd, LOCK_EX | LOCK_NB) < 0;
+         g_usleep(200))
+        if (errno != EWOULDBLOCK || g_get_monotonic_time() >= deadline)
+            return false;
+    return true;
+}
+
+void pf_file_unlock(int fd)
+{
+    flock(fd, LOCK_UN);
+}
+
+/* With `to_disk`, the disk starts on each piece while the next is being copied. */
+static bool write_text(int fd, const PfText *text, bool to_disk)
 {
     for (size_t done = 0; done < text->len;) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(fd, text->str + done, text->len - done));
+        ssize_t written =
+            TEMP_FAILURE_RETRY(write(fd, text->str + done, MIN(text->len - done, PF_MIB)));
         if (written < 0)
             return false;
+        if (to_disk && text->len > PF_MIB)
+            sync_file_range(fd, (off_t)done, written, SYNC_FILE_RANGE_WRITE);
         done += (size_t)written;
     }
     return true;
@@ -91,7 +110,7 @@ static bool write_text(int fd, const PfText *text)
 int pf_memory_file(const PfText *text, GError **error)
 {
     int fd = memfd_create("prismfacet", MFD_CLOEXEC);
-    if (fd < 0 || !write_text(fd, text)) {
+    if (fd < 0 || !write_text(fd, text, false)) {
         pf_error_set_errno(error, "cannot make a file in memory");
         pf_close(&fd);
     }
@@ -115,7 +134,9 @@ static char *follow_links(const char *path)
 static bool copy_ownership(const char *from, int to)
 {
     struct stat old;
-    if (stat(from, &old) < 0)
+    struct stat new;
+    if (stat(from, &old) < 0 || (fstat(to, &new) == 0 && old.st_mode == new.st_mode &&old.st_uid ==
+                                                             new.st_uid &&old.st_gid == new.st_gid))
         return true;
     /* Only root can give a file away; anyone else keeps at least the group, where they may. */
     if (fchown(to, old.st_uid, old.st_gid) < 0 && fchown(to, (uid_t)-1, old.st_gid) < 0 &&
@@ -132,7 +153,7 @@ bool pf_file_replace(const char *path, const PfText *text, PfReplace how, GError
         folder, how.durable ? DURABLE_PREFIX "XXXXXX" : ".prismfacet-XXXXXX", NULL);
 
     pf_autofd int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, DEFFILEMODE);
-    bool ok = fd >= 0 && copy_ownership(real, fd) && write_text(fd, text) &&
+    bool ok = fd >= 0 && copy_ownership(real, fd) && write_text(fd, text, how.durable) &&
               (!how.durable || fsync(fd) == 0);
     if (!ok)
         pf_error_set_errno(error, "cannot write %s", path);

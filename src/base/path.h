@@ -27,6 +27,10 @@ PfFdPath pf_fd_path(int fd);
 /* Reads up to `limit` bytes. `size` is only a hint, since files grow. An error holds no path. */
 PfText *pf_read_to_end(int fd, size_t size, size_t limit, GError **error);
 
+/* An exclusive flock(), which fails with EWOULDBLOCK after `patience`. */
+bool pf_file_lock(int fd, int64_t patience);
+void pf_file_unlock(int fd);
+
 /* A descriptor of an anonymous file that holds `text`, or -1. */
 int pf_memory_file(const PfText *text, GError **error);
 

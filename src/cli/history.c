@@ -89,11 +89,12 @@ cJSON *pf_run_show(PfCall *call, GError **error)
 static PfText *earlier_text(PfHistory *history, const char *agent, PfText *now, GError **error)
 {
     PfDigest hash = pf_digest(now->str, now->len);
-    PfServed served = pf_history_served(history, agent);
+
     g_autoptr(cJSON) records =
         pf_history_list(history, (PfSelection){agent, PF_NO_SESSION, PF_ANY_USER}, 2, error);
     if (!records)
         return NULL;
+    PfServed served = pf_history_served(history, agent);
     if (!served.since_ms)
         return pf_fail_null(error, PF_ERROR_NOT_FOUND, "no prompt of %s is on record", agent);
     const char *earlier = served.hash.hex;

@@ -150,6 +150,7 @@ cJSON *pf_run_agents(PfCall *call, GError **error)
     cJSON *list = cJSON_AddArrayToObject(report, "agents");
     g_autoptr(GPtrArray) problems = pf_strings_new();
     pf_engine_problems(call->engine, problems);
+    pf_engine_flush(call->engine, problems);
     for (guint i = 0; i < agents->len; i++) {
         g_autoptr(GError) failure = NULL;
         pf_auto(PfPrompt) prompt = pf_engine_prompt(call->engine, agents->pdata[i], &failure);

@@ -99,6 +99,7 @@ static GPtrArray *agents_to_write(PfEngine *engine, const char *folder, GError *
     PF_EACH (char, agent, agents)
         g_hash_table_add(known, agent);
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    pf_history_settle(pf_engine_history(engine), NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));)
         if (!g_hash_table_contains(known, name) &&
             pf_history_served(pf_engine_history(engine), name).since_ms)

@@ -49,21 +49,32 @@ static const char *end_of_chunk(const char *text)
     return end;
 }
 
+/* Folds a run of ASCII, less a last letter that accents may follow. Returns where it stopped. */
+static const char *append_ascii(GString *out, const char *text)
+{
+    const char *end = text;
+    while (*end && is_ascii(end[0]) && is_ascii(end[1]))
+        end++;
+    size_t len = out->len;
+    g_string_set_size(out, len + (size_t)(end - text));
+    bool after_space = !len || out->str[len - 1] == ' ';
+    for (char *to = out->str; text < end; text++) {
+        bool space = g_ascii_isspace(*text);
+        to[len] = (char)(space ? ' ' : *text + (g_ascii_isupper(*text) ? 'a' - 'A' : 0));
+        len += !(space && after_space);
+        after_space = space;
+    }
+    g_string_truncate(out, len);
+    return end;
+}
+
 static char *fold(const char *text)
 {
     GString *out = g_string_sized_new(strlen(text));
-    while (*text) {
-        if (!is_ascii(text[0]) || !is_ascii(text[1])) { /* a letter goes with its accents */
-            const char *end = end_of_chunk(text);
-            append_folded(out, text, (size_t)(end - text));
-            text = end;
-            continue;
-        }
-        char c = *text++;
-        if (!g_ascii_isspace(c))
-            g_string_append_c(out, c >= 'A' && c <= 'Z' ? (char)(c - 'A' + 'a') : c);
-        else if (out->len && out->str[out->len - 1] != ' ')
-            g_string_append_c(out, ' ');
+    while (*(text = append_ascii(out, text))) {
+        const char *end = end_of_chunk(text);
+        append_folded(out, text, (size_t)(end - text));
+        text = end;
     }
     return g_strchomp(g_string_free(out, false));
 }
@@ -172,13 +183,21 @@ static int compare_numbers(const void *a, const void *b)
     return (int)(*(const guint *)a - *(const guint *)b);
 }
 
+/* No name starts between two ASCII letters, and most of a message is that. */
+static const char *next_start(const char *at)
+{
+    while (g_ascii_isalnum(at[0]) && g_ascii_isalnum(at[1]))
+        at++;
+    return at + 1;
+}
+
 GArray *pf_matcher_find(const PfMatcher *matcher, const char *message)
 {
     GArray *found = g_array_new(false, false, sizeof(guint));
     g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
     g_autofree char *text = fold(matcher->same_name->len ? message : "");
 
-    for (const char *start = text; *start; start++) {
+    for (const char *start = text; *start; start = next_start(start)) {
         if (!matcher->first[(uint8_t)*start] || !is_boundary(text, start))
             continue;
         guint state = 0;

@@ -152,20 +152,35 @@ static bool is_undisturbed(void *data, GError **error)
                    change->book->path);
 }
 
-static void journal(Change *change, const GPtrArray *deltas, const PfRules *rules, int64_t to)
+/* Looking a name up rereads the user database, and nearly every change is by the same user. */
+static const char *user_name(PfEngine *engine, uid_t uid)
 {
-    char buffer[1024];
-    struct passwd entry;
-    struct passwd *user = NULL;
-    getpwuid_r(change->caller->uid, &entry, buffer, sizeof buffer, &user);
-    g_autofree char *who =
-        user ? g_strdup(user->pw_name) : g_strdup_printf("%u", change->caller->uid);
-    g_autofree char *via = change->undo
-                               ? g_strdup_printf("%s undo to %" PRId64, change->caller->via, to)
-                               : g_strdup(change->caller->via);
-    PfOrigin origin = {who, via, change->caller->batch, change->undo && change->to < 0 ? to : -1};
-    /* If this fails, the change stands, and is logged later as an outside edit. */
-    pf_journal_add(change->engine->journal, &origin, deltas, pf_rules_fingerprint(rules), NULL);
+    if (!engine->changer || engine->changer_uid != uid) {
+        char buffer[4096];
+        struct passwd entry;
+        struct passwd *user = NULL;
+        getpwuid_r(uid, &entry, buffer, sizeof buffer, &user);
+        g_free(engine->changer);
+        engine->changer = user ? g_strdup(user->pw_name) : g_strdup_printf("%u", uid);
+        engine->changer_uid = uid;
+    }
+    return engine->changer;
+}
+
+static void journal(Change *change, const GPtrArray *deltas, PfRules *rules, int64_t to)
+{
+    PfEngine *engine = change->engine;
+    const PfCaller *caller = change->caller;
+    g_autofree char *undo =
+        change->undo ? g_strdup_printf("%s undo to %" PRId64, caller->via, to) : NULL;
+    PfOrigin origin = {user_name(engine, caller->uid), undo ? undo : caller->via, caller->batch,
+                       undo && change->to < 0 ? to : -1};
+    /* If the journal is behind, or this fails, the change is logged later as an outside edit. */
+    if (!(change->book->journalled || change->book->fault) ||
+        !pf_journal_add(engine->journal, &origin, deltas, pf_rules_fingerprint(rules), NULL))
+        return;
+    PF_LOCK(&engine->lock);
+    pf_replace(&engine->written, rules);
 }
 
 static bool store(Change *change, PfRules *rules, GError **error)
@@ -182,8 +197,6 @@ static bool store(Change *change, PfRules *rules, GError **error)
     if (!pf_file_replace(file->real, text, (PfReplace){true, is_undisturbed, change}, error))
         return false;
     pf_sources_expect(engine->sources, change->book->path, text);
-    PF_LOCK(&engine->lock);
-    pf_replace(&engine->written, rules);
     return true;
 }
 

@@ -15,14 +15,14 @@ bool pf_is_owner(uid_t uid)
 static void engine_clear(void *data)
 {
     PfEngine *engine = data;
-    pf_backlog_retry(engine, NULL);
-    g_queue_clear_full(&engine->backlog, pf_unref);
+
     g_queue_clear_full(&engine->refusals, pf_unref);
     void *values[] = {engine->sessions, engine->fleet,   engine->strangers, engine->turns,
                       engine->kept,     engine->rosters, engine->world,     engine->written,
                       engine->sources,  engine->history, engine->journal};
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
         pf_unref(values[i]);
+    g_free(engine->changer);
     pf_folders_clear(&engine->folders);
 }
 
@@ -85,7 +85,6 @@ void pf_engine_tidy(PfEngine *engine)
     int64_t now = g_get_monotonic_time();
     pf_sessions_expire(engine, now);
     pf_sources_sweep(engine->sources);
-    pf_backlog_retry(engine, NULL);
 
     /* Looking at the world also puts an outside edit in the journal while it is news. */
     pf_auto(PfWorld) world = pf_world_require(engine, NULL);

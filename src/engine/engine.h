@@ -59,7 +59,7 @@ PfPrompt *pf_engine_turn(PfEngine *engine, const char *agent, const char *sessio
 
 /* Puts a prompt on record; call before handing out its text. Trouble here is only a problem. */
 void pf_engine_serve(PfEngine *engine, PfPrompt *prompt);
-/* Waits a little for records that could not be written yet, and appends what is still wrong. */
+/* Moves the latest records into the database, and appends what is wrong with the state. */
 void pf_engine_flush(PfEngine *engine, GPtrArray *problems);
 
 /* build.json: as a tree that borrows from `prompt`, as text, and for people. */

@@ -78,7 +78,7 @@ static void stamp(PfEngine *engine, PfSlot *slot, const PfDigest *hash)
     if (slot->stamp && g_str_equal(slot->stamp->hash.hex, hash->hex))
         return;
     PfServed served = {0};
-    if (!slot->stamp && !slot->turn)
+    if (!slot->stamp && !slot->turn && engine->options.resident)
         served = pf_history_served(engine->history, slot->agent);
     PfStamp *next = pf_new(PfStamp, NULL);
     next->hash = *hash;

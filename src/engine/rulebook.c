@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/file.h>
 
 static void rulebook_clear(void *data)
 {
@@ -33,13 +32,14 @@ static PfRules *recall(PfEngine *engine, bool *seen, GError **error)
     return pf_rules_apply(none, deltas);
 }
 
-static PfRules *parse(PfEngine *engine, PfFile *file, GError **error)
+static PfRules *parse(PfEngine *engine, PfRulebook *book, PfFile *file, GError **error)
 {
     const char *name = pf_path_shorten(engine->folders.home, file->path);
     {
         PF_LOCK(&engine->lock);
         pf_auto(PfRules) written = g_steal_pointer(&engine->written);
-        if (written && pf_rules_text(written) == file->bytes)
+        book->journalled = written && pf_rules_text(written) == file->bytes;
+        if (book->journalled)
             return g_steal_pointer(&written);
     }
     PfText *text = pf_file_decoded(file, error);
@@ -54,7 +54,7 @@ PfRulebook *pf_rulebook_load(PfEngine *engine, const char *path, const PfRuleboo
     book->path = g_strdup(path);
     PfFile *file = pf_inputs_read(book->inputs, path, PF_READ_DATA);
     book->missing = pf_file_is_missing(file);
-    book->rules = parse(engine, file, &book->fault);
+    book->rules = parse(engine, book, file, &book->fault);
     if (book->rules)
         return book;
 
@@ -74,14 +74,10 @@ int pf_rulebook_lock(const PfRulebook *book, int64_t patience, GError **error)
 {
     const PfFile *file = pf_inputs_files(book->inputs)->pdata[0];
     g_autofree char *folder = g_path_get_dirname(file->real);
-    int64_t deadline = g_get_monotonic_time() + patience;
+
     int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    while (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0) {
-        if (errno != EWOULDBLOCK || g_get_monotonic_time() >= deadline)
-            pf_close(&fd);
-        else
-            g_usleep(500);
-    }
+    if (fd >= 0 && !pf_file_lock(fd, patience))
+        pf_close(&fd);
     if (fd < 0 && errno == EWOULDBLOCK)
         pf_error_set(error, PF_ERROR_BUSY, "another process keeps the rules locked; try again");
     else if (fd < 0)
@@ -105,7 +101,7 @@ bool pf_rulebook_journal(PfEngine *engine, PfRulebook *book, bool locked, GError
 {
     uint64_t fingerprint;
     bool seen;
-    if (book->fault || (book->journalled && !locked))
+    if (book->fault || book->journalled)
         return true;
     if (!pf_journal_fingerprint(engine->journal, &fingerprint, &seen, error))
         return false;

@@ -170,7 +170,7 @@ PfText *pf_session_bytes(PfEngine *engine, PfSessionKey key, PfTurnForm form, GE
     return session ? pf_ref(session->bytes) : NULL;
 }
 
-PfPrompt *pf_session_prompt(PfEngine *engine, PfSessionKey key, GError **error)
+static PfPrompt *refresh(PfEngine *engine, PfSessionKey key, bool peek, GError **error)
 {
     g_autofree char *name = name_of(key);
     pf_auto(PfSlot) slot = NULL;
@@ -181,7 +181,7 @@ PfPrompt *pf_session_prompt(PfEngine *engine, PfSessionKey key, GError **error)
         if (slot)
             slot->stamp = pf_ref(then->stamp);
     }
-    PfPrompt *prompt = slot ? pf_slot_refresh(engine, slot, false, error) : NULL;
+    PfPrompt *prompt = slot ? pf_slot_refresh(engine, slot, peek, error) : NULL;
 
     PF_LOCK(&engine->sessions->lock);
     Session *now = g_hash_table_lookup(engine->sessions->by_name, name);
@@ -190,6 +190,16 @@ PfPrompt *pf_session_prompt(PfEngine *engine, PfSessionKey key, GError **error)
         pf_lru_put(engine->turns, name, slot, 4 * then->bytes->len + pf_prompt_weight(prompt));
     }
     return prompt;
+}
+
+PfPrompt *pf_session_prompt(PfEngine *engine, PfSessionKey key, GError **error)
+{
+    return refresh(engine, key, false, error);
+}
+
+void pf_session_prepare(PfEngine *engine, PfSessionKey key)
+{
+    pf_unref(refresh(engine, key, true, NULL));
 }
 
 bool pf_session_remove(PfEngine *engine, PfSessionKey key, GError **error)

@@ -30,6 +30,9 @@ bool pf_session_write(PfEngine *engine, PfSessionKey key, PfTurnForm form, PfTex
 PfText *pf_session_bytes(PfEngine *engine, PfSessionKey key, PfTurnForm form, GError **error);
 PfPrompt *pf_session_prompt(PfEngine *engine, PfSessionKey key, GError **error);
 
+/* Builds the prompt ahead of its read, if that needs no drop-in router. */
+void pf_session_prepare(PfEngine *engine, PfSessionKey key);
+
 bool pf_session_remove(PfEngine *engine, PfSessionKey key, GError **error);
 /* The ids of those sessions of `key.agent` that `key.uid` may read, sorted. */
 GPtrArray *pf_session_list(PfEngine *engine, PfSessionKey key);

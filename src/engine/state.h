@@ -77,6 +77,7 @@ struct PfStamp {
     PfDigest hash;
     int64_t changed;
     _Atomic uint64_t recorded; /* the history's era when it went on record, or 0 */
+    pthread_mutex_t recording; /* so that two first readers make one record */
 };
 
 typedef struct PfSessions PfSessions;
@@ -96,15 +97,13 @@ struct PfEngine {
     PfLru *rosters; /* of PfAnswer: the agents that each router knows of */
     _Atomic int64_t builds, served, changes, refused, unrecorded;
 
-    pthread_mutex_t recording; /* guards the next two, and keeps records in order */
-    GQueue backlog;            /* records that are not written yet */
-    size_t backlog_bytes;
-
     pthread_mutex_t loading;  /* held while a new world is made */
-    pthread_mutex_t changing; /* held while this process changes the rules */
-    pthread_mutex_t lock;     /* guards all below, and is never held for long */
+    pthread_mutex_t changing; /* held while this process changes the rules; guards the next two */
+    uid_t changer_uid;
+    char *changer;
+    pthread_mutex_t lock; /* guards all below, and is never held for long */
     PfWorld *world;
-    PfRules *written; /* what we last wrote to the rules file, to spare parsing it */
+    PfRules *written; /* what we last wrote to the rules file and the journal, to spare a parse */
     GQueue refusals;
     int64_t pruned_at;
 };
@@ -154,10 +153,6 @@ size_t pf_prompt_weight(const PfPrompt *prompt);
 /* change.c: whether a rule may point at `written`. The error names it. */
 bool pf_check_rule_path(PfEngine *engine, const PfWorld *world, const char *written, bool confined,
                         GError **error);
-
-/* record.c */
-bool pf_backlog_retry(PfEngine *engine, GError **error);
-void pf_record_problems(PfEngine *engine, GPtrArray *problems);
 
 /* sessions.c */
 PfSessions *pf_sessions_new(void);

@@ -138,7 +138,7 @@ cJSON *pf_engine_status(PfEngine *engine)
         examine_agents(engine, agents, problems, unknown);
         pf_history_tidy(engine->history);
     }
-    pf_record_problems(engine, problems);
+    pf_engine_flush(engine, problems);
 
     cJSON *status = cJSON_CreateObject();
     cJSON_AddBoolToObject(status, "healthy", !problems->len);

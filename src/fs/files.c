@@ -7,11 +7,23 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#define LARGEST_PUSH (PF_MIB / 4)
 #define DRAFT_BIT 1U /* in a file handle, which is otherwise an address */
 
 static PfDraft *draft_of(const struct fuse_file_info *info)
 {
     return info && (info->fh & DRAFT_BIT) ? GSIZE_TO_POINTER(info->fh - DRAFT_BIT) : NULL;
+}
+
+/* Spares a new version's first reader its READ requests. With no other reader, no page is locked.
+ */
+static void push_bytes(PfRequest *request, const PfText *text)
+{
+    struct fuse_bufvec bytes = FUSE_BUFVEC_INIT(text->len);
+    bytes.buf[0].mem = text->str;
+    if (text->len && text->len <= LARGEST_PUSH)
+        fuse_lowlevel_notify_store(request->fs->session, (fuse_ino_t)request->node, 0, &bytes,
+                                   FUSE_BUF_NO_SPLICE);
 }
 
 static void open_to_read(PfRequest *request, struct fuse_file_info *info)
@@ -31,6 +43,8 @@ static void open_to_read(PfRequest *request, struct fuse_file_info *info)
     }
     if (version->prompt)
         pf_engine_serve(fs->engine, version->prompt);
+    if (pf_node_first_open(request->node) && !kind->open)
+        push_bytes(request, version->text);
 
     /* A node's bytes never change, so a warm read is served from the page cache. */
     info->keep_cache = !kind->open;
@@ -106,6 +120,9 @@ static void create_file(fuse_req_t req, fuse_ino_t parent, const char *name, mod
     pf_auto(PfVersion) empty = pf_version_new(pf_text_new("", 0));
     PfNode *node = pf_node_look_up(fs->nodes, request.node, &place, empty, &entry);
     pf_node_count_writer(fs->nodes, node, 1);
+    /* This spares each further turn a LOOKUP. OPEN and GETATTR check all that it would. */
+    if (place.session)
+        entry.entry_timeout = PF_FOREVER;
     if (fuse_reply_create(req, &entry, info) < 0) {
         drop_draft(fs, node, draft);
         pf_node_forget(fs->nodes, node, 1);
@@ -156,10 +173,14 @@ static void close_draft(fuse_req_t req, PfDraft *draft, PfMoment moment)
 
 static void flush_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
 {
-    if (draft_of(info))
-        close_draft(req, draft_of(info), PF_AT_CLOSE);
-    else
+    pf_auto(PfDraft) draft = pf_ref(draft_of(info));
+    if (!draft) {
         fuse_reply_err(req, 0);
+        return;
+    }
+    close_draft(req, draft, PF_AT_CLOSE);
+    if (draft->type->closed && pf_draft_size(draft))
+        draft->type->closed(&draft->place);
 }
 
 static void release_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
@@ -176,12 +197,23 @@ static void release_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *i
     pf_unref(draft);
 }
 
+/* Each write makes the kernel ask again, so a turn's file is fresh even though its name is cached.
+ */
 static void get_attributes(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
 {
-    PfFs *fs = fuse_req_userdata(req);
+    PfRequest request;
+    pf_request_init(&request, req, id);
+    const PfKindInfo *kind = &pf_kinds[request.place.kind];
+    bool is_turn = request.place.session && kind->open;
     struct stat st;
-    pf_node_stat(fs->nodes, pf_node_from_id(fs->nodes, id), &st);
-    fuse_reply_attr(req, &st, PF_FOREVER);
+    bool is_open = pf_node_stat(request.fs->nodes, request.node, &st);
+    g_autoptr(GError) error = NULL;
+    pf_auto(PfVersion) version = is_turn && !is_open ? kind->read(&request.place, &error) : NULL;
+    st.st_size = version ? (off_t)version->text->len : st.st_size;
+    if (error)
+        fuse_reply_err(req, ESTALE); /* so that the kernel looks the name up again */
+    else
+        fuse_reply_attr(req, &st, is_turn ? 0 : PF_FOREVER);
 }
 
 /* Editors set modes, owners and times, which are accepted and have no effect. */

@@ -57,6 +57,14 @@ static bool fail_to_mount(const PfServeOptions *options, GError **error)
                    options->folder, advice);
 }
 
+/* Threads take turns, so they share an arena. Large blocks are reused until keep_house() trims. */
+static void tune_heap(void)
+{
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, 32 * PF_MIB);
+    mallopt(M_TRIM_THRESHOLD, 32 * PF_MIB);
+}
+
 static void keep_house(PfFs *fs, const sigset_t *signals)
 {
     while (sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = 1}) < 0) {
@@ -74,8 +82,7 @@ bool pf_fs_serve(PfEngine *engine, const PfServeOptions *options, GError **error
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
-    /* Threads take turns here, so an arena each would only spread the heap out. */
-    mallopt(M_ARENA_MAX, 1);
+    tune_heap();
 
     bool shared = options->group != PF_NO_GROUP;
     PfFs fs = {.engine = engine,

@@ -9,6 +9,7 @@ struct PfNode {
     PfNode *parent;
     const char *agent; /* names of this node or of folders above it, which are never renamed */
     const char *session;
+    atomic_bool opened;
 
     char *name;
     PfKind kind;
@@ -197,14 +198,20 @@ static void fill_stat(const PfNodes *nodes, const PfNode *node, struct stat *st)
     };
 }
 
+/* A writable file is not in the page cache, so it needs a new node only to keep a reader's size. */
+static bool can_change(const PfNode *node)
+{
+    const PfKindInfo *kind = &pf_kinds[node->kind];
+    return kind->steady || node->writers || (kind->open && !node->opened);
+}
+
 PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
                         const PfVersion *version, struct fuse_entry_param *entry)
 {
     PF_LOCK(&nodes->lock);
     PfNode *node = find(nodes, parent, place->name);
     bool changed = node && version && !g_str_equal(node->digest.hex, version->digest.hex);
-    if (node && (node->kind != place->kind ||
-                 (changed && !pf_kinds[node->kind].steady && !node->writers))) {
+    if (node && (node->kind != place->kind || (changed && !can_change(node)))) {
         detach(nodes, node);
         node = NULL;
     }
@@ -237,16 +244,22 @@ void pf_node_forget(PfNodes *nodes, PfNode *node, uint64_t lookups)
     g_hash_table_remove(nodes->known, node);
 }
 
-void pf_node_stat(PfNodes *nodes, PfNode *node, struct stat *st)
+bool pf_node_stat(PfNodes *nodes, PfNode *node, struct stat *st)
 {
     PF_LOCK(&nodes->lock);
     fill_stat(nodes, node, st);
+    return node->writers;
 }
 
 bool pf_node_is_version(PfNodes *nodes, PfNode *node, const PfVersion *version)
 {
     PF_LOCK(&nodes->lock);
     return g_str_equal(node->digest.hex, version->digest.hex);
+}
+
+bool pf_node_first_open(PfNode *node)
+{
+    return !atomic_exchange(&node->opened, true);
 }
 
 void pf_node_count_writer(PfNodes *nodes, PfNode *node, int change)

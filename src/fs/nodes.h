@@ -27,10 +27,14 @@ PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
                         const PfVersion *version, struct fuse_entry_param *entry);
 void pf_node_forget(PfNodes *nodes, PfNode *node, uint64_t lookups);
 
-void pf_node_stat(PfNodes *nodes, PfNode *node, struct stat *st);
+/* Returns whether the node has a writer. */
+bool pf_node_stat(PfNodes *nodes, PfNode *node, struct stat *st);
 bool pf_node_is_version(PfNodes *nodes, PfNode *node, const PfVersion *version);
 /* An inode number goes by the path, or `cp` would fail when it meets an edit. */
 uint64_t pf_node_child_number(const PfNode *parent, const char *name);
+
+/* Notes a reader, and returns whether it is the first. */
+bool pf_node_first_open(PfNode *node);
 
 /* A file with a writer exists, and keeps its node, before anything is stored. */
 void pf_node_count_writer(PfNodes *nodes, PfNode *node, int change);

@@ -69,9 +69,15 @@ static void retract(PfDraft *draft)
     write_turn(&draft->place, NULL, NULL);
 }
 
+static void prepare(const PfPlace *place)
+{
+    pf_session_prepare(place->fs->engine, pf_session_key(place));
+}
+
 PfDraft *pf_turn_open(const PfPlace *place, int flags, GError **error)
 {
-    static const PfDraftType type = {.limit = PF_MAX_SOURCE, .store = store, .retract = retract};
+    static const PfDraftType type = {
+        .limit = PF_MAX_SOURCE, .store = store, .retract = retract, .closed = prepare};
     if (!pf_session_claim(place->fs->engine, pf_session_key(place), error))
         return NULL;
     pf_auto(PfText) start = flags & O_TRUNC ? NULL : bytes_at(place, place->kind, NULL);

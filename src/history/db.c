@@ -153,17 +153,17 @@ static int wait_for_writer(void *data, int attempts)
 }
 
 /* A folder that was made for us is closed to others. One that has other uses keeps its mode. */
-static bool make_private(PfDb *db)
+bool pf_state_prepare(const char *folder, const char *path, GError **error)
 {
-    if (access(db->path, F_OK) == 0)
+    if (access(path, F_OK) == 0)
         return true;
-    if (g_mkdir_with_parents(db->folder, S_IRWXU) < 0)
-        return pf_fail_errno(&db->failure, "cannot make the state folder %s", db->folder);
-    g_autoptr(GDir) folder = g_dir_open(db->folder, 0, NULL);
-    if (folder && !g_dir_read_name(folder))
-        chmod(db->folder, S_IRWXU);
-    pf_autofd int fd = open(db->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    return fd >= 0 || errno == EEXIST || pf_fail_errno(&db->failure, "cannot make %s", db->path);
+    if (g_mkdir_with_parents(folder, S_IRWXU) < 0)
+        return pf_fail_errno(error, "cannot make the state folder %s", folder);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    if (listing && !g_dir_read_name(listing))
+        chmod(folder, S_IRWXU);
+    pf_autofd int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    return fd >= 0 || errno == EEXIST || pf_fail_errno(error, "cannot make %s", path);
 }
 
 static int64_t read_version(PfDb *db)
@@ -188,7 +188,7 @@ static void create_schema(PfDb *db)
 
 static void open_file(PfDb *db)
 {
-    if (!make_private(db) ||
+    if (!pf_state_prepare(db->folder, db->path, &db->failure) ||
         !check(db, sqlite3_open_v2(db->path, &db->handle,
                                    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)))
         return;
@@ -239,7 +239,7 @@ static bool has_moved(PfDb *db)
     return moved;
 }
 
-void pf_db_begin(PfDb *db, PfDbMode mode)
+bool pf_db_begin(PfDb *db, PfDbMode mode)
 {
     pthread_mutex_lock(&db->lock);
     db->mode = mode;
@@ -258,6 +258,7 @@ void pf_db_begin(PfDb *db, PfDbMode mode)
     }
     if (mode != PF_DB_BARE)
         pf_db_run(db, mode == PF_DB_WRITE ? "BEGIN IMMEDIATE" : "BEGIN", "");
+    return !db->failure;
 }
 
 bool pf_db_end(PfDb *db, GError **error)
@@ -316,5 +317,5 @@ void pf_db_problems(PfDb *db, GPtrArray *problems)
         pf_strings_add(problems, "a corrupt history was set aside; move or delete %s*", path);
     PF_LOCK(&db->lock);
     if (db->trouble)
-        pf_strings_add(problems, "the history cannot be written: %s", db->trouble);
+        pf_strings_add(problems, PF_UNWRITABLE "%s", db->trouble);
 }

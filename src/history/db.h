@@ -14,6 +14,11 @@
 
 typedef struct PfDb PfDb; /* a shared value */
 
+#define PF_UNWRITABLE "the history cannot be written: "
+
+/* Makes the state folder and an empty file at `path`, if need be, for the owner alone. */
+bool pf_state_prepare(const char *folder, const char *path, GError **error);
+
 /* `schema` makes version 1, the only one so far. It must outlive the result. */
 PfDb *pf_db_new(const char *folder, const char *name, const char *schema);
 
@@ -23,7 +28,8 @@ typedef enum {
     PF_DB_BARE, /* no transaction, for VACUUM and checkpoints */
 } PfDbMode;
 
-void pf_db_begin(PfDb *db, PfDbMode mode);
+/* Call pf_db_end() whatever this returns. */
+bool pf_db_begin(PfDb *db, PfDbMode mode);
 bool pf_db_end(PfDb *db, GError **error);
 
 /*

@@ -2,6 +2,7 @@
 
 #define DAY_MS INT64_C(86400000)
 #define LONGEST_LOG ((int64_t)(4 * PF_MIB))
+#define LONGEST_BATCH ((int64_t)(8 * PF_MIB))
 #define ROW_BYTES 512 /* about what a record takes, with its index entries */
 #define SHARED_MEMORY_BYTES 32768
 
@@ -22,6 +23,7 @@ static const char schema[] =
     "CREATE INDEX records_by_sources ON records (sources);"
     "CREATE TABLE served (agent TEXT PRIMARY KEY, hash TEXT NOT NULL, time INTEGER NOT NULL,"
     "  changed INTEGER NOT NULL) WITHOUT ROWID;"
+    "CREATE TABLE spooled (id INTEGER PRIMARY KEY CHECK (id = 1), last TEXT NOT NULL);"
     "CREATE TRIGGER record_gone AFTER DELETE ON records BEGIN"
     "  DELETE FROM texts WHERE id IN (old.text, old.sources)"
     "    AND NOT EXISTS (SELECT 1 FROM records WHERE text = texts.id)"
@@ -38,13 +40,17 @@ static const char schema[] =
 
 static void history_clear(void *data)
 {
-    pf_unref(((PfHistory *)data)->db);
+    PfHistory *history = data;
+    pf_unref(history->db);
+    pf_unref(history->spool);
+    g_free(history->trouble);
 }
 
 PfHistory *pf_history_new(const char *folder)
 {
     PfHistory *history = pf_new(PfHistory, history_clear);
     history->db = pf_db_new(folder, "history.db", schema);
+    history->spool = pf_spool_new(folder);
     history->unchecked = INT64_MAX / 2;
     return history;
 }
@@ -57,13 +63,18 @@ void pf_history_set_limits(PfHistory *history, int64_t days, int64_t mib)
 
 static int64_t log_bytes(const PfHistory *history)
 {
-    return MIN(history->keep_bytes / 8, LONGEST_LOG);
+    return MIN(history->keep_bytes / 16, LONGEST_LOG);
 }
 
-/* What the main file may hold: the rest is for the log, and for what comes between two checks. */
+static int64_t batch_bytes(const PfHistory *history)
+{
+    return MIN(history->keep_bytes / 16, LONGEST_BATCH);
+}
+
+/* What the main file may hold. A batch takes room in the spool, in the log and in the file. */
 static int64_t room(const PfHistory *history)
 {
-    return history->keep_bytes - 2 * log_bytes(history) - history->keep_bytes / 16 -
+    return history->keep_bytes - 2 * log_bytes(history) - 4 * batch_bytes(history) -
            SHARED_MEMORY_BYTES;
 }
 
@@ -122,31 +133,30 @@ static int64_t find_text(PfDb *db, const char *hash)
     return pf_db_run(db, "SELECT id FROM texts WHERE hash = ?", "s", hash);
 }
 
-static int64_t insert_text(PfHistory *history, const char *hash, const PfText *text, int64_t prefix,
-                           size_t shared)
-{
-    pf_db_run(history->db,
-              "INSERT INTO texts (hash, prefix, size, body) VALUES (?, nullif(?, 0), ?, ?)", "siib",
-              hash, prefix, (int64_t)text->len, text->str + shared, text->len - shared);
-    history->unchecked += (int64_t)(text->len - shared) + ROW_BYTES;
-    return pf_db_inserted(history->db);
-}
-
-static int64_t store_whole(PfHistory *history, const char *hash, const PfText *text)
+/* Stores `text` from `shared` on, unless its hash is there already. */
+static int64_t store_text(PfHistory *history, const char *hash, const char *text, int64_t prefix,
+                          size_t shared)
 {
     int64_t id = find_text(history->db, hash);
-    return id ? id : insert_text(history, hash, text, 0, 0);
+    size_t len = strlen(text);
+    if (id)
+        return id;
+    pf_db_run(history->db,
+              "INSERT INTO texts (hash, prefix, size, body) VALUES (?, nullif(?, 0), ?, ?)", "siib",
+              hash, prefix, (int64_t)len, text + shared, len - shared);
+    history->unchecked += (int64_t)(len - shared) + ROW_BYTES;
+    return pf_db_inserted(history->db);
 }
 
 static int64_t store_prompt(PfHistory *history, const PfRecord *record)
 {
-    if (record->text == record->base || !record->base->len)
-        return store_whole(history, record->hash, record->text);
-    int64_t id = find_text(history->db, record->hash);
-    return id ? id
-              : insert_text(history, record->hash, record->text,
-                            store_whole(history, record->base_hash, record->base),
-                            record->base->len - 1);
+    if (g_str_equal(record->hash, record->base_hash) || !record->base_len ||
+        find_text(history->db, record->hash))
+        return store_text(history, record->hash, record->text, 0, 0);
+    g_autofree char *base = g_strndup(record->text, record->base_len);
+    base[record->base_len - 1] = '\n';
+    return store_text(history, record->hash, record->text,
+                      store_text(history, record->base_hash, base, 0, 0), record->base_len - 1);
 }
 
 static bool is_latest(PfDb *db, const PfRecord *record)
@@ -157,29 +167,87 @@ static bool is_latest(PfDb *db, const PfRecord *record)
                      "ss", record->hash, record->agent);
 }
 
-bool pf_history_add(PfHistory *history, const PfRecord *record, GError **error)
+/* Returns whether it made a record. */
+static bool store(PfHistory *history, const PfRecord *record)
 {
     PfDb *db = history->db;
-    pf_db_begin(db, PF_DB_WRITE);
-    pf_db_limit_log(db, log_bytes(history));
     pf_db_run(db,
               "INSERT INTO served VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE"
-              "  SET hash = ?2, time = ?3, changed = ?4 WHERE hash != ?2 OR changed != ?4",
+              "  SET hash = ?2, time = ?3, changed = ?4 WHERE hash != ?2",
               "ssii", record->agent, record->base_hash, record->time_ms, record->base_changed);
+    if (!*record->session && is_latest(db, record))
+        return false;
 
-    if (record->session || !is_latest(db, record)) {
-        PfDigest key = pf_digest(record->sources->str, record->sources->len);
-        key.hex[0] = 's';
-        int64_t text = store_prompt(history, record);
-        int64_t sources = store_whole(history, key.hex, record->sources);
-        pf_db_run(db, "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?)", "issiii",
-                  record->time_ms, record->agent, record->session ? record->session : PF_NO_SESSION,
-                  (int64_t)record->uid, text, sources);
-        history->unchecked += ROW_BYTES;
-        if (history->unchecked > MIN(history->keep_bytes / 64, LONGEST_LOG / 16))
-            apply_limits(history);
+    PfDigest key = pf_digest(record->sources, strlen(record->sources));
+    key.hex[0] = 's';
+    int64_t text = store_prompt(history, record);
+    int64_t sources = store_text(history, key.hex, record->sources, 0, 0);
+    pf_db_run(db, "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?)", "issiii", record->time_ms,
+              record->agent, record->session, (int64_t)record->uid, text, sources);
+    history->unchecked += ROW_BYTES;
+    /* A command that has not read the settings leaves the limits to the next that has. */
+    if (history->keep_bytes && history->unchecked > batch_bytes(history) / 2)
+        apply_limits(history);
+    return true;
+}
+
+/* A crash can come between the commit and the emptying of the spool, so the place is stored too. */
+static void store_batch(PfHistory *history, const PfText *batch)
+{
+    PfDb *db = history->db;
+    sqlite3_stmt *row = pf_db_query(db, "SELECT last FROM spooled", "");
+    size_t at = pf_spool_skip(batch, pf_db_step(db, row) ? pf_db_string(row, 0) : NULL);
+    const char *last = NULL;
+    PfRecord record;
+    for (const char *id; (id = pf_spool_next(batch, &at, &record));)
+        last = store(history, &record) ? id : last;
+    if (last)
+        pf_db_run(db, "REPLACE INTO spooled VALUES (1, ?)", "s", last);
+}
+
+static bool settle(PfHistory *history, GError **error)
+{
+    PfDb *db = history->db;
+    pf_auto(PfText) batch = NULL;
+    if (pf_db_begin(db, PF_DB_WRITE) && !(batch = pf_spool_take(history->spool, error))) {
+        pf_db_end(db, NULL);
+        return false;
     }
-    return pf_db_end(db, error);
+    if (history->keep_bytes)
+        pf_db_limit_log(db, log_bytes(history));
+    if (batch)
+        store_batch(history, batch);
+    bool stored = pf_db_end(db, error);
+    if (batch)
+        pf_spool_release(history->spool, stored);
+    return stored;
+}
+
+bool pf_history_settle(PfHistory *history, GError **error)
+{
+    g_autoptr(GError) first = NULL;
+    if (pf_spool_is_empty(history->spool) || settle(history, &first))
+        return true;
+    /* A corrupt file has just been set aside, so a second try gets a new one. */
+    if (first->code == PF_ERROR_INVALID)
+        return settle(history, error);
+    g_propagate_error(error, g_steal_pointer(&first));
+    return false;
+}
+
+bool pf_history_add(PfHistory *history, const PfRecord *record)
+{
+    size_t size = 0;
+    size_t limit = (size_t)history->keep_bytes / 4; /* reached only while the database refuses */
+    g_autoptr(GError) error = NULL;
+    bool added = pf_spool_append(history->spool, record, limit, &size, &error);
+    if (size > (size_t)batch_bytes(history) && pf_history_settle(history, NULL) && !added) {
+        g_clear_error(&error);
+        added = pf_spool_append(history->spool, record, limit, &size, &error);
+    }
+    PF_LOCK(&history->lock);
+    g_free(pf_exchange((void **)&history->trouble, added ? NULL : g_strdup(error->message)));
+    return added;
 }
 
 uint64_t pf_history_era(PfHistory *history)
@@ -204,6 +272,7 @@ static bool compact(PfDb *db, GError **error)
 void pf_history_tidy(PfHistory *history)
 {
     PfDb *db = history->db;
+    pf_history_settle(history, NULL);
     pf_db_begin(db, PF_DB_READ);
     int64_t version = pf_db_run(db, "PRAGMA data_version", "");
     history->losses += version != history->data_version;
@@ -224,13 +293,19 @@ void pf_history_tidy(PfHistory *history)
 
 void pf_history_problems(PfHistory *history, GPtrArray *problems)
 {
+    pf_history_settle(history, NULL);
     pf_db_problems(history->db, problems);
+    PF_LOCK(&history->lock);
+    if (history->trouble)
+        pf_strings_add(problems, PF_UNWRITABLE "%s", history->trouble);
 }
 
 bool pf_history_forget(PfHistory *history, const char *agent, const char *session, int64_t *count,
                        GError **error)
 {
     PfDb *db = history->db;
+    if (!pf_history_settle(history, error))
+        return false;
     pf_db_begin(db, PF_DB_WRITE);
     pf_db_run(db, "DELETE FROM records WHERE agent = ? AND session = ?", "ss", agent, session);
     *count = pf_db_changed(db);

@@ -10,22 +10,26 @@ typedef struct PfHistory PfHistory; /* a shared value */
 PfHistory *pf_history_new(const char *folder);
 void pf_history_set_limits(PfHistory *history, int64_t days, int64_t mib);
 
-/* All is borrowed. Outside a turn, `session` is NULL and the base is the prompt itself. */
+#define PF_NO_SESSION "" /* that of a record which is no turn */
+
+/* All is borrowed. Outside a turn, the base is the prompt itself. */
 typedef struct {
     const char *agent;
     const char *session;
     uid_t uid; /* whose session it is */
     int64_t time_ms;
     const char *hash;
-    const PfText *text;
+    const char *text;
+    const char *sources; /* the sourceDigest, as JSON */
     const char *base_hash;
-    const PfText *base;
-    int64_t base_changed;  /* its mtime, in microseconds */
-    const PfText *sources; /* the sourceDigest, as JSON */
+    size_t base_len;      /* the base is this much of the text, with a newline as its last byte */
+    int64_t base_changed; /* its mtime, in microseconds */
 } PfRecord;
 
-/* Adds every turn, but another prompt only if it differs from the agent's last. */
-bool pf_history_add(PfHistory *history, const PfRecord *record, GError **error);
+/* Keeps every turn, but another prompt only if it differs from the agent's last. */
+bool pf_history_add(PfHistory *history, const PfRecord *record);
+/* Moves the latest records into the database. The queries do, except pf_history_served(). */
+bool pf_history_settle(PfHistory *history, GError **error);
 
 /* Moves whenever a prompt that was on record, turns aside, may no longer be. Never 0. */
 uint64_t pf_history_era(PfHistory *history);
@@ -42,7 +46,6 @@ typedef struct {
 PfServed pf_history_served(PfHistory *history, const char *agent);
 
 #define PF_ANY_USER ((uid_t)-1)
-#define PF_NO_SESSION "" /* selects the records that are not turns */
 
 typedef struct {
     const char *agent;

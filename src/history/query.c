@@ -63,6 +63,8 @@ cJSON *pf_history_list(PfHistory *history, PfSelection selection, int64_t limit,
 {
     PfDb *db = history->db;
     g_autoptr(cJSON) records = cJSON_CreateArray();
+    if (!pf_history_settle(history, error))
+        return NULL;
     pf_db_begin(db, PF_DB_READ);
     for (sqlite3_stmt *row = select_records(db, selection, limit); pf_db_step(db, row);)
         describe(pf_json_append(records), selection.agent, row);
@@ -73,6 +75,8 @@ PfText *pf_history_export(PfHistory *history, PfSelection selection, GError **er
 {
     PfDb *db = history->db;
     g_autoptr(GString) lines = g_string_new(NULL);
+    if (!pf_history_settle(history, error))
+        return NULL;
     pf_db_begin(db, PF_DB_READ);
     bool fits =
         pf_db_run(db, "SELECT sum(texts.size + digest.size)" SELECTED, "ssi", selection.agent,
@@ -99,6 +103,8 @@ GPtrArray *pf_history_sessions(PfHistory *history, PfSelection selection, GError
 {
     PfDb *db = history->db;
     g_autoptr(GPtrArray) sessions = pf_strings_new();
+    if (!pf_history_settle(history, error))
+        return NULL;
     pf_db_begin(db, PF_DB_READ);
     sqlite3_stmt *row = pf_db_query(db, "SELECT DISTINCT session" SELECTED " AND session != ''",
                                     "ssi", selection.agent, NULL, (int64_t)selection.uid);
@@ -117,6 +123,8 @@ PfText *pf_history_text(PfHistory *history, const char *prefix, GError **error)
 
     g_autoptr(GPtrArray) hashes = pf_strings_new();
     int64_t id = 0;
+    g_autoptr(GError) unsettled = NULL;
+    pf_history_settle(history, &unsettled);
     pf_db_begin(db, PF_DB_READ);
     sqlite3_stmt *row = pf_db_query(
         db, "SELECT id, hash FROM texts WHERE hash BETWEEN ?1 AND ?1 || 'g' LIMIT 3", "s", start);
@@ -129,6 +137,8 @@ PfText *pf_history_text(PfHistory *history, const char *prefix, GError **error)
         return NULL;
 
     char **found = (char **)hashes->pdata;
+    if (!hashes->len && unsettled)
+        return pf_fail_null(error, unsettled->code, "%s", unsettled->message);
     if (!hashes->len)
         return pf_fail_null(error, PF_ERROR_NOT_FOUND,
                             "unknown hash: no prompt on record starts with %s", start);

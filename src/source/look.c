@@ -165,7 +165,7 @@ PfLook *pf_look(PfWatcher *watcher, const char *path, PfReadKind kind, const PfL
 {
     bool to_file = kind == PF_READ_SOURCE || kind == PF_READ_DATA;
     g_auto(PfWalk) walk;
-    pf_walk(&walk, watcher, path, to_file);
+    pf_walk(&walk, watcher, path, to_file, before && before->watched ? before->marks : NULL);
 
     PfLook *look = pf_new(PfLook, look_clear);
     PfFile *file = look->file = pf_file_new(path, kind);

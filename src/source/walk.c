@@ -10,7 +10,14 @@
 
 void pf_walk_watch(PfWalk *walk, PfWatcher *watcher, PfWatchKind kind, const char *name)
 {
-    if (!walk->local || !pf_watcher_mark(watcher, walk->fd, kind, name, walk->marks))
+    guint index = walk->marks->len;
+    /* A file's own marks are always new: whether it is whole cannot rest on an undrained event. */
+    if (walk->known && (kind != PF_WATCH_STEP || index >= walk->known->len ||
+                        !pf_mark_holds(&g_array_index(walk->known, PfMark, index))))
+        walk->known = NULL;
+    if (walk->known)
+        pf_marks_add_copy(walk->marks, &g_array_index(walk->known, PfMark, index));
+    else if (!walk->local || !pf_watcher_mark(watcher, walk->fd, kind, name, walk->marks))
         walk->watched = false;
 }
 
@@ -102,13 +109,14 @@ static bool step(PfWalk *walk, PfWatcher *watcher, const char *name, GString *re
     return follow(walk, watcher, link, rest);
 }
 
-void pf_walk(PfWalk *walk, PfWatcher *watcher, const char *path, bool to_file)
+void pf_walk(PfWalk *walk, PfWatcher *watcher, const char *path, bool to_file, const GArray *known)
 {
     *walk = (PfWalk){
         .fd = -1,
         .real = g_string_new(NULL),
         .links = pf_strings_new(),
         .marks = pf_marks_new(),
+        .known = known,
         .watched = true,
     };
     if (strlen(path) >= PATH_MAX) {

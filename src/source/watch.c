@@ -208,6 +208,13 @@ GArray *pf_marks_new(void)
     return marks;
 }
 
+void pf_marks_add_copy(GArray *marks, const PfMark *mark)
+{
+    PF_LOCK(&mark->link->watch->watcher->lock);
+    mark->link->marks++;
+    g_array_append_vals(marks, mark, 1);
+}
+
 bool pf_mark_holds(const PfMark *mark)
 {
     return mark->link->changes == mark->changes;

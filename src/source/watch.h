@@ -40,6 +40,7 @@ uint64_t pf_watcher_epoch(PfWatcher *watcher);
 /* Starts listening at `fd`, and appends a PfMark to `marks`. `name` is for STEP and LAST. */
 bool pf_watcher_mark(PfWatcher *watcher, int fd, PfWatchKind kind, const char *name, GArray *marks);
 GArray *pf_marks_new(void);
+void pf_marks_add_copy(GArray *marks, const PfMark *mark);
 bool pf_mark_holds(const PfMark *mark);
 /* Also tells since when, on the monotonic clock; 0 when no event was seen. */
 PfSave pf_mark_save(const PfMark *mark, int64_t *since);

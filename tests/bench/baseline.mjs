@@ -3,15 +3,23 @@ import crypto from "node:crypto";
 import fs from "node:fs";
 
 const read = (path) => fs.readFileSync(path, "utf8");
+const sha256 = (text) => crypto.createHash("sha256").update(text).digest("hex");
+
+// Reads a file that goes into the prompt, and adds it to `sources` if those are being kept.
+function part(path, sources) {
+  const text = read(path);
+  sources?.push({ path, sha256: sha256(text) });
+  return text.trim();
+}
 
 // The rules stay in memory. Each read parses the ego file once for each ego router.
 export function composer(home, agent) {
   const rules = JSON.parse(read(`${home}/rules.json`));
   const field = (name) => JSON.parse(read(`${home}/ego.json`))["agent-scope"][agent]?.[name];
-  return () =>
+  return (sources) =>
     [`role:${field("role")}`, `position:${field("position")}`, `agent-id:${agent}`]
       .filter((name) => rules[name])
-      .map((name) => read(`${home}/${rules[name]}`).trim())
+      .map((name) => part(`${home}/${rules[name]}`, sources))
       .join("\n\n") + "\n";
 }
 
@@ -19,7 +27,7 @@ export function composer(home, agent) {
 export function projectAdder(workspace) {
   let known = null;
   let projects = [];
-  return (message) => {
+  return (message, sources) => {
     const memory = read(`${workspace}/MEMORY.md`);
     if (memory !== known) {
       known = memory;
@@ -31,14 +39,17 @@ export function projectAdder(workspace) {
     }
     return projects
       .filter(({ pattern }) => pattern.test(message))
-      .map(({ name, file }) => `\n## Project: ${name}\n\n${read(`${workspace}/${file}`).trim()}\n`)
+      .map(({ name, file }) => `\n## Project: ${name}\n\n${part(`${workspace}/${file}`, sources)}\n`)
       .join("");
   };
 }
 
-export function record(log, compiledText) {
-  const promptHash = crypto.createHash("sha256").update(compiledText).digest("hex");
-  fs.appendFileSync(log, JSON.stringify({ promptHash, compiledText, timestampMs: Date.now() }) + "\n");
+// Composes, and appends the record that PrismFacet keeps.
+export function record(log, compose) {
+  const sourceDigest = [];
+  const compiledText = compose(sourceDigest);
+  const entry = { promptHash: sha256(compiledText), sourceDigest, compiledText, timestampMs: Date.now() };
+  fs.appendFileSync(log, JSON.stringify(entry) + "\n");
   return compiledText;
 }
 

@@ -27,7 +27,7 @@ const kinds = {
   readAfterEdit: (path, source) => [() => read(path), edit(source)],
   composeAfterEdit(home, agent, source) {
     const compose = composer(home, agent);
-    return [() => record(`${home}/../log.jsonl`, compose()), edit(source)];
+    return [() => record(`${home}/../log.jsonl`, compose), edit(source)];
   },
   turn: (session, messages) => [
     () => {
@@ -39,7 +39,8 @@ const kinds = {
     const compose = composer(home, agent);
     const addProjects = projectAdder(`${home}/workspace`);
     const next = () => messages[serial++ % messages.length];
-    return [() => record(`${home}/../log.jsonl`, compose() + addProjects(next()))];
+    const turn = (sources) => compose(sources) + addProjects(next(), sources);
+    return [() => record(`${home}/../log.jsonl`, turn)];
   },
   write: (path, texts) => [() => fs.writeFileSync(path, texts[serial++ % texts.length])],
   replace(path, like) {
