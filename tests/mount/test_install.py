@@ -1,0 +1,92 @@
+"""The two ways to install, each from a clone that is gone before the program runs."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import ROOT
+from machine import throwaway_machine
+
+pytestmark = [pytest.mark.once, pytest.mark.root]
+
+BUILDER = 64000
+PREFIX_NAME = "any prefix"
+MAIN_JOB = """
+    prismfacet init >&2
+    prismfacet mount mnt >&2
+    echo 'Made after the install.' > .config/prismfacet/prompts/new.md
+    echo prompts/new.md > mnt/rules/role:developer
+    printf 'export const resolve = () => "key";' > .config/prismfacet/routers/script.mjs
+    prompt-rules add --router script --key key --file .config/prismfacet/prompts/on-call.md >&2
+    cat mnt/ada/SYSTEM.md
+    prismfacet status mnt >&2
+    prismfacet unmount mnt >&2
+"""
+
+
+@pytest.fixture(scope="module")
+def built():
+    """A folder with a package and a prefix, both made by a user who can write nowhere else."""
+    with tempfile.TemporaryDirectory(prefix="pf-") as name:
+        folder = Path(name)
+        subprocess.run(["git", "-c", f"safe.directory={ROOT}/.git", "clone", "-q",
+                        ROOT.as_uri(), folder / "clone"], check=True)
+        subprocess.run(["chown", "-R", f"{BUILDER}:{BUILDER}", folder], check=True)
+        subprocess.run(["bash", "-ec", f"""
+            contrib/build-package ../package
+            meson setup build --prefix "$HOME/{PREFIX_NAME}" -Doptimization=0
+            meson install -C build
+            cp build/meson-logs/install-log.txt ..
+            """], cwd=folder / "clone", env={"PATH": os.defpath, "HOME": name}, check=True,
+                       user=BUILDER, group=BUILDER, extra_groups=[], umask=0o022)
+        shutil.rmtree(folder / "clone")
+        yield folder
+
+
+def check_main_job(machine, preamble=""):
+    machine.add_user("gateway")
+    prompt = machine.out(preamble + MAIN_JOB, "gateway")
+    assert "Made after the install.\n" in prompt
+    assert prompt.endswith((ROOT / "contrib/example/prompts/on-call.md").read_text())
+
+
+def test_an_install_stays_inside_its_prefix_and_names_its_own_program(built):
+    prefix = built / PREFIX_NAME
+    log = (built / "install-log.txt").read_text().splitlines()
+    paths = [Path(line) for line in log if not line.startswith("#")]
+    assert paths and all(path.is_relative_to(prefix) for path in paths)
+    units = list(prefix.rglob("*.service"))
+    assert len(units) == 2
+    for unit in units:
+        assert f'ExecStart="{prefix}/bin/prismfacet" mount' in unit.read_text()
+
+
+def test_a_clone_installs_and_serves_prompts_even_from_a_moved_prefix(built):
+    with throwaway_machine() as machine:
+        shutil.copytree(built / PREFIX_NAME, machine.root / "mnt/moved", symlinks=True)
+        check_main_job(machine, "PATH=/mnt/moved/bin:$PATH")
+
+
+def test_the_package_installs_serves_prompts_and_leaves_nothing_when_removed(built):
+    [package] = (built / "package").iterdir()
+    with throwaway_machine() as machine:
+        shutil.copy(package, machine.root / "tmp/prismfacet.deb")
+        machine.sh("dpkg --force-unsafe-io --path-include '*' -i /tmp/prismfacet.deb")
+        check_main_job(machine)
+        machine.sh("""
+            mount -t fuse.prismfacet -o setuid=gateway ~gateway/.config/prismfacet \
+                ~gateway/mnt
+            umount ~gateway/mnt
+            systemd-analyze verify prismfacet@gateway.service
+            man -w prompt-rules; man -w 5 prismfacet
+            zsh -fc 'autoload compinit; compinit -uD; [[ $_comps[prompt-rules] = _prismfacet ]]'
+            fish -c 'complete -C "prompt-rules imp"' | grep import
+            printf '#include <prismfacet/router.h>' | cc -fsyntax-only -x c -
+        """)
+        files = machine.out("dpkg -L prismfacet").splitlines()
+        machine.sh("dpkg --purge prismfacet")
+        assert [name for name in files
+                if "prismfacet" in name and os.path.lexists(f"{machine.root}{name}")] == []
