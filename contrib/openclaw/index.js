@@ -56,25 +56,39 @@ function render({ agent, session, turn }, { command, home, state }) {
  * @returns {Hook}
  */
 function makeHook(settings, logger) {
-  /** @type {Map<string, string[]>} By agent, so that a lasting problem is logged once. */
-  const lastNotes = new Map();
+  /**
+   * Each agent's last turn. Most turns of a conversation have the same build as the one before.
+   * @type {Map<string, ReturnType<typeof placeParts> & {json: string, workspace?: string}>}
+   */
+  const lastTurns = new Map();
+
+  /**
+   * @param {Request} request
+   * @param {string} json
+   * @param {(note: string) => void} warn Hears of a lasting problem only once.
+   */
+  function fieldsFor({ agent, turn: { workspace } }, json, warn) {
+    const last = lastTurns.get(agent);
+    if (last?.json === json && last.workspace === workspace) return last.fields;
+    const build = JSON.parse(json);
+    settings.home ??= build.home; // the default home may not be the one that is mounted
+    const placed = placeParts(build, workspace, settings);
+    for (const note of placed.notes) if (!last?.notes.includes(note)) warn(note);
+    lastTurns.set(agent, { ...placed, json, workspace });
+    return placed.fields;
+  }
 
   return async (event, context) => {
     const request = describeTurn(event, context);
     const prefix = `prism-facet: ${request.agent}:`;
+    const warn = (/** @type {string} */ note) => logger.warn(`${prefix} ${note}`);
+    if (request.shortened) warn("the message is over 4 MiB, so only its ends are matched");
     try {
       const json = await askMount(request, settings).catch((error) => {
-        logger.warn(`${prefix} ${settings.mount}: ${reason(error)}; using prismfacet render`);
+        warn(`${settings.mount}: ${reason(error)}; using prismfacet render`);
         return render(request, settings);
       });
-      const build = JSON.parse(json);
-      settings.home ??= build.home; // the default home may not be the one that is mounted
-      const { fields, notes } = placeParts(build, request.turn.workspace, settings);
-      if (request.shortened) notes.push("a message is over 4 MiB, so only its ends were matched");
-      for (const note of notes)
-        if (!lastNotes.get(request.agent)?.includes(note)) logger.warn(`${prefix} ${note}`);
-      lastNotes.set(request.agent, notes);
-      return fields;
+      return { ...fieldsFor(request, json, warn) };
     } catch (error) {
       // OpenClaw would answer a throw by running the turn as if all were well.
       logger.error(`${prefix} this turn has no rules: ${reason(error)}`);
