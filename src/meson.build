@@ -58,6 +58,7 @@ core_sources = files(
   'fs/draft.c',
   'fs/files.c',
   'fs/fs.c',
+  'fs/handle.c',
   'fs/loop.c',
   'fs/names.c',
   'fs/nodes.c',

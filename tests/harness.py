@@ -183,11 +183,11 @@ class Site:
         try:
             if daemon:
                 self.unmount()
-            reports = [path.read_text() for path in self.folder.glob("sanitizer.*")]
-            assert not reports, reports[0]
         finally:
+            reports = [path.read_text() for path in self.folder.glob("sanitizer.*")]
             if daemon:
                 daemon.kill()
             if is_mounted(self.mnt):
                 subprocess.run(["fusermount3", "-uz", self.mnt], timeout=10)
             shutil.rmtree(self.folder, ignore_errors=True)
+            assert not reports, reports[0]

@@ -63,7 +63,8 @@ struct PfBuild {
     GPtrArray *routes;
     GPtrArray *parts;
     GPtrArray *problems;
-    GHashTable *used; /* real paths of the files whose text is in the prompt */
+    GHashTable
+        *used; /* real paths of the files in the prompt, and keys for those that are markers */
     PfText *text;
     size_t chars;
     PfDigest hash;

@@ -17,21 +17,20 @@ PfRead pf_composer_read(PfComposer *composer, const char *path, PfConfinement de
     return read;
 }
 
-bool pf_composer_has(const PfComposer *composer, const PfFile *file)
+/* Returns false if the prompt has `key` already. */
+static bool claim(PfComposer *composer, const char *key)
 {
-    for (const PfBuild *build = composer->build; build; build = build->base)
-        if (g_hash_table_contains(build->used, file->real))
-            return true;
-    return false;
+    const PfBuild *base = composer->build->base;
+    return !(base && g_hash_table_contains(base->used, key)) &&
+           g_hash_table_add(composer->build->used, g_strdup(key));
 }
 
 PfPartStatus pf_composer_take(PfComposer *composer, PfPart *part, const PfRead *read)
 {
     if (!read->text->len)
         return PF_PART_EMPTY;
-    if (pf_composer_has(composer, read->file))
+    if (!claim(composer, read->file->real))
         return PF_PART_REPEATED;
-    g_hash_table_add(composer->build->used, g_strdup(read->file->real));
     g_ptr_array_add(part->files, pf_ref(read->file));
     part->in_workspace |= read->placement.in_workspace;
     return PF_PART_INCLUDED;
@@ -74,6 +73,12 @@ void pf_composer_lose(PfComposer *composer, PfPart *part, GString *out, const ch
     const char *home = composer->recipe->home;
     const char *path = pf_path_shorten(home, read->file->path);
     const char *why = read->error->message;
+
+    g_autofree char *loss = g_strconcat(why, ": ", read->file->path, NULL);
+    if (part->section == PF_SECTION_RULES && !claim(composer, loss)) {
+        part->status = part->files->len ? part->status : PF_PART_REPEATED;
+        return;
+    }
 
     /* The prompt gets no path of this host, which the name and a refusal could both hold. */
     name = pf_path_shorten(home, name);

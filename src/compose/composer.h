@@ -23,8 +23,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PfRead, pf_read_clear)
 
 /* composer.c */
 PfRead pf_composer_read(PfComposer *composer, const char *path, PfConfinement demanded);
-/* Whether the text of `file` is in the prompt already. */
-bool pf_composer_has(const PfComposer *composer, const PfFile *file);
 /* Makes `read` a source of `part`. If it is empty or repeated, returns that status instead. */
 PfPartStatus pf_composer_take(PfComposer *composer, PfPart *part, const PfRead *read);
 void pf_composer_problem(PfComposer *composer, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -4,6 +4,10 @@
 #include "base/path.h"
 #include "compose/registry.h"
 
+/* An agent writes its own registry, so these bound what one turn can be made to read. */
+#define MAX_PROJECTS 1000
+#define MAX_PROJECT_BYTES (2 * PF_MAX_PROMPT)
+
 static char *registry_names[] = {"MEMORY.md", "memory.md", NULL};
 
 static PfRead read_own(PfComposer *composer, const char *name)
@@ -114,16 +118,29 @@ static const char *fault_in_path(const char *path)
     return depth < 0 ? "it climbs outside the workspace" : NULL;
 }
 
-static void add_project(PfComposer *composer, const char *name, const char *file)
+/* Returns how many bytes it read. */
+static size_t add_project(PfComposer *composer, const char *name, const char *file)
 {
     const char *fault = fault_in_path(file);
     if (fault) {
         PfPart *part = add_part(composer, PF_SECTION_PROJECTS, name, NULL);
         pf_part_note(part, PF_PART_SKIPPED, "%s: %s", file, fault);
-        return;
+        return 0;
     }
     g_auto(PfRead) read = read_own(composer, file);
     fill(composer, add_part(composer, PF_SECTION_PROJECTS, name, &read), "## Project: ", &read);
+    return read.file->bytes ? read.file->bytes->len : 0;
+}
+
+static void add_surplus(PfComposer *composer, guint count)
+{
+    PfPart *part = add_part(composer, PF_SECTION_PROJECTS, "more projects", NULL);
+    pf_part_note(part, PF_PART_MARKER,
+                 "%u more projects are over the limit of %d, or of %zu MiB, a turn", count,
+                 MAX_PROJECTS, MAX_PROJECT_BYTES / PF_MIB);
+    GString *out = g_string_new(NULL);
+    pf_append_marker(out, "%s", part->reason);
+    part->text = pf_text_take(out);
 }
 
 static void *derive_registry(const PfText *text)
@@ -147,8 +164,12 @@ void pf_add_projects(PfComposer *composer, const PfSection *section)
                      "it has no table with rows under Project and File");
 
     g_autoptr(GArray) rows = pf_matcher_find(registry->matcher, composer->recipe->turn->message);
-    for (guint i = 0; i < rows->len; i++) {
-        guint row = g_array_index(rows, guint, i);
-        add_project(composer, registry->names->pdata[row], registry->files->pdata[row]);
+    guint done = 0;
+    for (size_t bytes = 0; done < MIN(rows->len, MAX_PROJECTS) && bytes < MAX_PROJECT_BYTES;
+         done++) {
+        guint row = g_array_index(rows, guint, done);
+        bytes += add_project(composer, registry->names->pdata[row], registry->files->pdata[row]);
     }
+    if (done < rows->len)
+        add_surplus(composer, rows->len - done);
 }

@@ -50,6 +50,7 @@ struct PfPrompt {
     PfPrompt *base;
     PfStamp *stamp;
     _Atomic(PfText *) json;
+    _Atomic(PfText *) quoted; /* its text as an open JSON string, less the last newline */
 };
 
 PfPrompt *pf_engine_prompt(PfEngine *engine, const char *agent, GError **error);

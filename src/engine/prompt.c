@@ -96,6 +96,7 @@ static void prompt_clear(void *data)
     pf_unref(prompt->base);
     pf_unref(prompt->stamp);
     pf_unref(prompt->json);
+    pf_unref(prompt->quoted);
 }
 
 static PfPrompt *prompt_new(PfEngine *engine, PfSlot *slot, PfBuild *build, PfPrompt *base)
@@ -107,9 +108,15 @@ static PfPrompt *prompt_new(PfEngine *engine, PfSlot *slot, PfBuild *build, PfPr
     return prompt;
 }
 
+/* A part stands for the inputs behind it too. Only a workspace's files are the agent's alone. */
 size_t pf_prompt_weight(const PfPrompt *prompt)
 {
-    return prompt->build->text->len + 4096 + (size_t)512 * prompt->build->parts->len;
+    size_t weight = prompt->build->text->len + 4096;
+    PF_EACH (PfPart, part, prompt->build->parts) {
+        const PfFile *file = part->files->len ? part->files->pdata[0] : NULL;
+        weight += !part->in_workspace ? 512 : 2048 + (file ? 2 * file->bytes->len : 0);
+    }
+    return weight;
 }
 
 static bool is_set_up(const PfWorld *world, const PfSlot *slot)
@@ -262,6 +269,31 @@ cJSON *pf_prompt_to_json(const PfPrompt *prompt)
     return json;
 }
 
+/* Stores `text` unless another thread was first, and returns what is stored. Takes `text`. */
+static PfText *keep_once(_Atomic(PfText *) *slot, PfText *text)
+{
+    if (!atomic_compare_exchange_strong(slot, &(PfText *){NULL}, text))
+        pf_unref(text);
+    return *slot;
+}
+
+/* Escaping is most of the work, so a turn escapes only what it adds to its base. */
+static char *quote_turn(const PfPrompt *prompt)
+{
+    PfPrompt *base = prompt->base;
+    size_t shared = base->build->text->len - (base->build->text->len > 0);
+    if (!base->quoted) {
+        g_autofree char *start = g_strndup(base->build->text->str, shared);
+        GString *quoted = g_string_new(NULL);
+        pf_json_quote(quoted, start);
+        keep_once(&base->quoted, pf_text_take(g_string_truncate(quoted, quoted->len - 1)));
+    }
+    const PfText *start = base->quoted;
+    g_autoptr(GString) rest = g_string_new(NULL);
+    pf_json_quote(rest, prompt->build->text->str + shared);
+    return g_strconcat(start->str, rest->str + 1, NULL);
+}
+
 /* A turn's is kept, since the kernel asks for a new file twice. An agent's would double the cache.
  */
 PfText *pf_prompt_json_text(PfPrompt *prompt)
@@ -269,8 +301,9 @@ PfText *pf_prompt_json_text(PfPrompt *prompt)
     if (prompt->json)
         return pf_retain(prompt->json);
     g_autoptr(cJSON) json = pf_prompt_to_json(prompt);
-    PfText *text = pf_json_print(json, !prompt->session);
-    if (prompt->session && atomic_compare_exchange_strong(&prompt->json, &(PfText *){NULL}, text))
-        pf_retain(text);
-    return text;
+    if (!prompt->base)
+        return pf_json_print(json, true);
+    g_autofree char *quoted = quote_turn(prompt);
+    cJSON_ReplaceItemInObject(json, "compiledText", cJSON_CreateRaw(quoted));
+    return pf_retain(keep_once(&prompt->json, pf_json_print(json, false)));
 }

@@ -40,7 +40,7 @@ typedef struct {
     PfSetup *setup;
     PfRulebook *book;
     PfRouters *routers;
-    PfInputs *router_inputs;
+
     GPtrArray *order;        /* the name of every router, context and mention included */
     GPtrArray *base_routers; /* of PfRouter, in that order */
     GPtrArray *turn_routers;

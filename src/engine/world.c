@@ -12,14 +12,13 @@ static void world_clear(void *data)
     pf_unref(world->setup);
     pf_unref(world->book);
     pf_unref(world->routers);
-    pf_unref(world->router_inputs);
 }
 
 bool pf_world_holds(const PfWorld *world)
 {
     return pf_inputs_hold(world->setup->inputs) &&
            (!world->book ||
-            (pf_inputs_hold(world->book->inputs) && pf_inputs_hold(world->router_inputs)));
+            (pf_inputs_hold(world->book->inputs) && pf_routers_hold(world->routers)));
 }
 
 static GPtrArray *built_in_names(const PfSettings *settings)
@@ -33,9 +32,9 @@ static GPtrArray *built_in_names(const PfSettings *settings)
 
 static void load_routers(PfEngine *engine, PfWorld *world, const PfWorld *old, bool reload)
 {
-    if (!reload && old && old->setup == world->setup && pf_inputs_hold(old->router_inputs)) {
+    if (!reload && old && old->setup == world->setup && pf_routers_hold(old->routers)) {
         world->routers = pf_ref(old->routers);
-        world->router_inputs = pf_ref(old->router_inputs);
+
         return;
     }
     const char *home = engine->folders.home;
@@ -45,8 +44,8 @@ static void load_routers(PfEngine *engine, PfWorld *world, const PfWorld *old, b
     g_autoptr(GPtrArray) reserved = built_in_names(settings);
     pf_strings_add(reserved, "agent"); /* a variable */
     PfRouterPlan plan = {home, folder, ego, settings->ego_fields, (char **)reserved->pdata, reload};
-    world->router_inputs = pf_inputs_new(engine->sources);
-    world->routers = pf_routers_load(&plan, old ? old->routers : NULL, world->router_inputs);
+
+    world->routers = pf_routers_load(&plan, old ? old->routers : NULL, engine->sources);
 }
 
 static void add_name(void *name, void *router, void *names)

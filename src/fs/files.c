@@ -1,4 +1,4 @@
-/* The handlers for open files. A reader holds a PfVersion, and a writer a PfDraft. */
+/* The handlers for open files. */
 #include "fs/draft.h"
 #include "fs/request.h"
 #include "fs/tickets.h"
@@ -8,11 +8,10 @@
 #include <sys/stat.h>
 
 #define LARGEST_PUSH (PF_MIB / 4)
-#define DRAFT_BIT 1U /* in a file handle, which is otherwise an address */
 
 static PfDraft *draft_of(const struct fuse_file_info *info)
 {
-    return info && (info->fh & DRAFT_BIT) ? GSIZE_TO_POINTER(info->fh - DRAFT_BIT) : NULL;
+    return info ? pf_handle_of(info)->draft : NULL;
 }
 
 /* Spares a new version's first reader its READ requests. With no other reader, no page is locked.
@@ -50,13 +49,13 @@ static void open_to_read(PfRequest *request, struct fuse_file_info *info)
     info->keep_cache = !kind->open;
     info->direct_io = kind->open != NULL;
     info->noflush = true;
-    info->fh = (uint64_t)pf_ref(version);
+    pf_handle_open(fs, info, (PfHandle){.version = pf_ref(version)});
     if (fuse_reply_open(request->req, info) < 0)
-        pf_unref(version);
+        pf_handle_close(fs, info);
 }
 
 /* Root ignores mode bits, so writing is refused here too. */
-static PfDraft *open_draft(fuse_req_t req, const PfPlace *place, struct fuse_file_info *info)
+static bool open_draft(fuse_req_t req, const PfPlace *place, struct fuse_file_info *info)
 {
     g_autoptr(GError) error = NULL;
     PfDraft *draft = NULL;
@@ -66,17 +65,18 @@ static PfDraft *open_draft(fuse_req_t req, const PfPlace *place, struct fuse_fil
                      "files to edit");
     else
         draft = pf_kinds[place->kind].open(place, info->flags, &error);
-    if (!draft)
-        pf_reply(req, "write", place, error);
     info->direct_io = true;
-    info->fh = (uint64_t)draft | DRAFT_BIT;
+    if (draft)
+        pf_handle_open(place->fs, info, (PfHandle){.draft = draft});
+    else
+        pf_reply(req, "write", place, error);
     return draft;
 }
 
-static void drop_draft(PfFs *fs, PfNode *node, PfDraft *draft)
+static void drop_draft(PfFs *fs, PfNode *node, const struct fuse_file_info *info)
 {
     pf_node_count_writer(fs->nodes, node, -1);
-    pf_unref(draft);
+    pf_handle_close(fs, info);
 }
 
 static void open_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
@@ -87,14 +87,13 @@ static void open_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info
         open_to_read(&request, info);
         return;
     }
-    PfDraft *draft = open_draft(req, &request.place, info);
-    if (!draft)
+    if (!open_draft(req, &request.place, info))
         return;
     pf_node_count_writer(request.fs->nodes, request.node, 1);
     if (info->flags & O_TRUNC)
         pf_node_set_size(request.fs->nodes, request.node, 0);
     if (fuse_reply_open(req, info) < 0)
-        drop_draft(request.fs, request.node, draft);
+        drop_draft(request.fs, request.node, info);
 }
 
 /* mkstemp() names follow no pattern, but nothing else opens a file this way. */
@@ -112,8 +111,7 @@ static void create_file(fuse_req_t req, fuse_ino_t parent, const char *name, mod
     PfPlace place = pf_place_child(&request.place, name);
     if (place.kind == PF_KIND_RULE && is_mkstemp(info->flags, mode))
         place.kind = PF_KIND_SCRATCH;
-    PfDraft *draft = open_draft(req, &place, info);
-    if (!draft)
+    if (!open_draft(req, &place, info))
         return;
 
     struct fuse_entry_param entry;
@@ -124,7 +122,7 @@ static void create_file(fuse_req_t req, fuse_ino_t parent, const char *name, mod
     if (place.session)
         entry.entry_timeout = PF_FOREVER;
     if (fuse_reply_create(req, &entry, info) < 0) {
-        drop_draft(fs, node, draft);
+        drop_draft(fs, node, info);
         pf_node_forget(fs->nodes, node, 1);
     }
 }
@@ -137,7 +135,8 @@ static void read_file(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
         fuse_reply_buf(req, piece->str, piece->len);
         return;
     }
-    const PfText *text = ((PfVersion *)GSIZE_TO_POINTER(info->fh))->text;
+    /* The reader can wake and close while the reply is still being written. */
+    pf_auto(PfText) text = pf_ref(pf_handle_of(info)->version->text);
     size_t start = MIN((size_t)offset, text->len);
     fuse_reply_buf(req, text->str + start, MIN(size, text->len - start));
 }
@@ -186,15 +185,14 @@ static void flush_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *inf
 static void release_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
 {
     PfFs *fs = fuse_req_userdata(req);
-    PfDraft *draft = draft_of(info);
-    if (!draft) {
-        pf_unref(GSIZE_TO_POINTER(info->fh));
+    pf_auto(PfDraft) draft = pf_ref(draft_of(info));
+    if (draft) {
+        drop_draft(fs, pf_node_from_id(fs->nodes, id), info);
+        close_draft(req, draft, PF_AT_RELEASE);
+    } else {
+        pf_handle_close(fs, info);
         fuse_reply_err(req, 0);
-        return;
     }
-    pf_node_count_writer(fs->nodes, pf_node_from_id(fs->nodes, id), -1);
-    close_draft(req, draft, PF_AT_RELEASE);
-    pf_unref(draft);
 }
 
 /* Each write makes the kernel ask again, so a turn's file is fresh even though its name is cached.

@@ -97,6 +97,7 @@ bool pf_fs_serve(PfEngine *engine, const PfServeOptions *options, GError **error
     pf_auto(PfRuleDir) rule_dir = fs.rule_dir = pf_rule_dir_new();
     pf_auto(PfNodes) nodes = fs.nodes = pf_nodes_new(&fs);
     pf_auto(PfTickets) tickets = fs.tickets = pf_tickets_new();
+    pf_auto(PfHandles) handles = fs.handles = pf_handles_new();
     PfLoop *loop = pf_loop_start(fs.session);
     options->ready(options->data);
 

@@ -56,9 +56,9 @@ static void open_folder(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *in
     }
     g_ptr_array_insert(names, 0, g_strdup(".."));
     g_ptr_array_insert(names, 0, g_strdup("."));
-    info->fh = (uint64_t)names;
+    pf_handle_open(request.fs, info, (PfHandle){.names = names});
     if (fuse_reply_open(req, info) < 0)
-        g_ptr_array_unref(names);
+        pf_handle_close(request.fs, info);
 }
 
 static void read_folder(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
@@ -66,7 +66,7 @@ static void read_folder(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset
 {
     PfRequest request;
     pf_request_init(&request, req, id);
-    const GPtrArray *names = GSIZE_TO_POINTER(info->fh);
+    const GPtrArray *names = pf_handle_of(info)->names;
     g_autofree char *buffer = g_malloc(size);
     size_t used = 0;
     for (; offset >= 0 && offset < names->len; offset++) {
@@ -86,7 +86,7 @@ static void read_folder(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset
 
 static void release_folder(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
 {
-    g_ptr_array_unref(GSIZE_TO_POINTER(info->fh));
+    pf_handle_close(fuse_req_userdata(req), info);
     fuse_reply_err(req, 0);
 }
 

@@ -1,6 +1,7 @@
 /* What every FUSE handler starts and fails with, and the handlers themselves. */
 #pragma once
 
+#include "fs/handle.h"
 #include "fs/nodes.h"
 
 typedef struct {

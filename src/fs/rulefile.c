@@ -1,6 +1,5 @@
 #include "fs/ruledir.h"
 #include "fs/rulename.h"
-#include "source/decode.h"
 
 #include <fcntl.h>
 
@@ -84,27 +83,6 @@ PfVersion *pf_rule_read(const PfPlace *place, GError **error)
     return paths ? pf_version_new(pf_rule_format_lines(paths)) : NULL;
 }
 
-/* The paths in a file's bytes. Unless it is `whole`, a last line with no newline is left for later.
- */
-static char **parse(const char *bytes, size_t len, bool whole, GError **error)
-{
-    pf_auto(PfText) raw = pf_text_new(bytes, len);
-    pf_auto(PfText) text = pf_decode(raw, NULL);
-    if (!text) { /* perhaps only because the write ended inside a character */
-        const char *newline = memrchr(bytes, '\n', len);
-        pf_auto(PfText) lines = pf_text_new(bytes, whole     ? len
-                                                   : newline ? (size_t)(newline + 1 - bytes)
-                                                             : 0);
-        text = pf_decode(lines, error);
-    }
-    if (!text)
-        return NULL;
-    const char *last = strrchr(text->str, '\n');
-    return pf_rule_parse_lines(text->str, whole  ? text->len
-                                          : last ? (size_t)(last - text->str)
-                                                 : 0);
-}
-
 static bool refuse_blank(GError **error)
 {
     return pf_fail(error, PF_ERROR_INVALID, "it names no file; to delete a rule, use rm");
@@ -113,7 +91,8 @@ static bool refuse_blank(GError **error)
 static bool store(PfDraft *draft, PfMoment moment, GError **error)
 {
     RuleDraft *rule = (RuleDraft *)draft;
-    g_auto(GStrv) paths = parse(draft->bytes->str, draft->bytes->len, moment != PF_AT_WRITE, error);
+    g_auto(GStrv) paths =
+        pf_rule_parse_bytes(draft->bytes->str, draft->bytes->len, moment != PF_AT_WRITE, error);
     if (!paths)
         return false;
     if (!paths[0])
@@ -216,7 +195,7 @@ bool pf_rule_remove(const PfPlace *place, GError **error)
 
 static bool write_whole(const PfPlace *place, const char *rule, const PfText *bytes, GError **error)
 {
-    g_auto(GStrv) paths = parse(bytes->str, bytes->len, true, error);
+    g_auto(GStrv) paths = pf_rule_parse_bytes(bytes->str, bytes->len, true, error);
     return paths && (paths[0] || refuse_blank(error)) &&
            apply(place, 0, (PfEdit){.kind = PF_EDIT_SET, .name = rule, .paths = paths}, error);
 }

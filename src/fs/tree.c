@@ -3,6 +3,7 @@
 #include "fs/ruledir.h"
 #include "fs/turnfiles.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
 #define RECORD_ENDING ".jsonl"
@@ -60,8 +61,14 @@ static PfVersion *read_build(const PfPlace *place, GError **error)
     PfPrompt *prompt = prompt_at(place, error);
     if (!prompt)
         return NULL;
-    PfVersion *version = pf_version_new(pf_prompt_json_text(prompt));
-    version->prompt = prompt;
+    PfVersion *version = pf_new(PfVersion, version_clear);
+    *version = (PfVersion){pf_prompt_json_text(prompt), prompt};
+    /* A turn keeps this text, so its serial tells versions apart for less than a hash would. */
+    if (place->session)
+        g_snprintf(version->digest.hex, sizeof version->digest.hex, "%" PRIu64,
+                   version->text->serial);
+    else
+        version->digest = pf_digest(version->text->str, version->text->len);
     return version;
 }
 

@@ -38,6 +38,7 @@ typedef enum {
 
 typedef struct PfNodes PfNodes;
 typedef struct PfTickets PfTickets;
+typedef struct PfHandles PfHandles;
 typedef struct PfRuleDir PfRuleDir;
 typedef struct PfDraft PfDraft;
 
@@ -49,6 +50,7 @@ typedef struct {
     int64_t started; /* microseconds since the epoch */
     PfNodes *nodes;
     PfTickets *tickets;
+    PfHandles *handles;
     PfRuleDir *rule_dir;
 } PfFs;
 

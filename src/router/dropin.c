@@ -56,7 +56,7 @@ static bool check_writers(const PfFile *file, const char *what, GError **error)
 bool pf_dropin_check(const PfFile *file, PfInputs *inputs, GError **error)
 {
     if (file->error)
-        return pf_fail(error, PF_ERROR_INVALID, "%s", file->error->message);
+        return pf_fail(error, PF_ERROR_DENIED, "%s", file->error->message);
     g_autofree char *listed_in = g_path_get_dirname(file->path);
     g_autofree char *lies_in = g_path_get_dirname(file->real);
     return check_writers(file, "it", error) &&
@@ -107,9 +107,9 @@ PfProgram *pf_dropin_load(const PfFile *file, const char *home, GError **error)
                             ", and there is none: put it on PATH or set PRISMFACET_NODE");
     if (g_str_has_prefix(failure->message, UNFIT_NODE))
         return pf_fail_null(error, PF_ERROR_NOT_FOUND, "%s", failure->message);
-    bool cut = kind == PF_ROUTER_MODULE && failure->code == PF_ERROR_FAILED;
-    return pf_fail_null(error, PF_ERROR_INVALID, "does not load: %s%s", failure->message,
-                        cut ? "; is it half copied?" : "");
+    bool cut = kind == PF_ROUTER_MODULE && g_str_has_prefix(failure->message, "crashed");
+    return pf_fail_null(error, failure->code == PF_ERROR_DENIED ? PF_ERROR_INVALID : failure->code,
+                        "does not load: %s%s", failure->message, cut ? "; is it half copied?" : "");
 }
 
 PfProgram *pf_shipped_program(const char *home)

@@ -5,20 +5,25 @@
 
 #include <sys/stat.h>
 
+/* A load that failed with no word from the router may have met a passing shortage. */
+#define FIRST_RETRY PF_SECOND
+#define FIRST_RETRY_AFTER_HANG (60 * PF_SECOND) /* since readers wait for each try */
+
 /* A file in routers/, and what came of it. A shared value. */
 typedef struct {
     PfFile *file;
     char *label;
-    GError *fault;    /* why this version is not in force */
-    PfRouter *loaded; /* this version or an earlier one, or NULL */
-    PfRouter *failed; /* stands for it when nothing else does */
+    GError *fault;       /* why this version is not in force */
+    PfRouter *loaded;    /* this version or an earlier one, or NULL */
+    PfRouter *failed;    /* stands for it when nothing else does */
+    int64_t retry_after; /* or 0 for never */
+    int64_t retry_at;
 } Dropin;
 
 /* The state of one pf_routers_load(). */
 typedef struct {
     const PfRouterPlan *plan;
     const PfRouters *previous;
-    PfInputs *inputs;
     PfRouters *routers;
 } Load;
 
@@ -50,14 +55,27 @@ static void add_shipped(Load *load, const char *name)
     g_hash_table_insert(load->routers->by_name, g_strdup(name), pf_ref(router));
 }
 
+static void plan_retry(Dropin *dropin, const Dropin *last_try)
+{
+    if (g_error_matches(dropin->fault, PF_ERROR, PF_ERROR_FAILED))
+        dropin->retry_after = FIRST_RETRY;
+    else if (g_error_matches(dropin->fault, PF_ERROR, PF_ERROR_BUSY))
+        dropin->retry_after = FIRST_RETRY_AFTER_HANG;
+    if (dropin->retry_after && last_try)
+        dropin->retry_after = MAX(dropin->retry_after, 2 * last_try->retry_after);
+    dropin->retry_at =
+        dropin->retry_after ? g_get_monotonic_time() + dropin->retry_after : INT64_MAX;
+}
+
 static Dropin *load_dropin(const Load *load, const char *name, PfFile *file)
 {
     Dropin *old = load->previous ? g_hash_table_lookup(load->previous->dropins, name) : NULL;
     g_autoptr(GError) fault = NULL;
-    bool allowed = pf_dropin_check(file, load->inputs, &fault);
+    bool allowed = pf_dropin_check(file, load->routers->inputs, &fault);
     bool was_allowed = old && !(old->fault && old->fault->code == PF_ERROR_DENIED);
-    if (allowed && was_allowed && old->file == file &&
-        is_current(load, old->fault ? old->failed : old->loaded))
+    bool same = allowed && was_allowed && old->file == file &&
+                is_current(load, old->fault ? old->failed : old->loaded);
+    if (same && g_get_monotonic_time() < old->retry_at)
         return pf_ref(old);
 
     Dropin *dropin = pf_new(Dropin, dropin_clear);
@@ -69,6 +87,7 @@ static Dropin *load_dropin(const Load *load, const char *name, PfFile *file)
                                       load->plan->ego, program, fault ? fault->message : NULL});
     *(fault ? &dropin->failed : &dropin->loaded) = router;
     dropin->fault = g_steal_pointer(&fault);
+    plan_retry(dropin, same ? old : NULL);
 
     /* An executable runs from its file, so no earlier version of it is left to fall back on. */
     if (!program && old && old->loaded && pf_router_spec(old->loaded)->kind != PF_ROUTER_EXECUTABLE)
@@ -80,6 +99,7 @@ static void put_in_force(PfRouters *routers, const char *name, Dropin *dropin)
 {
     bool namesake = !dropin->loaded && g_hash_table_contains(routers->shipped, name);
     g_hash_table_insert(routers->dropins, g_strdup(name), dropin);
+    routers->retry_at = MIN(routers->retry_at, dropin->retry_at);
     if (!namesake)
         g_hash_table_insert(routers->by_name, g_strdup(name),
                             pf_ref(dropin->loaded ? dropin->loaded : dropin->failed));
@@ -101,7 +121,7 @@ static void consider(Load *load, const char *file_name)
         return;
     g_autofree char *path = g_build_filename(load->plan->folder, file_name, NULL);
     const char *label = pf_path_shorten(load->plan->home, path);
-    PfFile *file = pf_inputs_read(load->inputs, path, PF_READ_DATA);
+    PfFile *file = pf_inputs_read(load->routers->inputs, path, PF_READ_DATA);
     const Dropin *rival = g_hash_table_lookup(routers->dropins, name);
 
     if (S_ISDIR(file->mode) ||
@@ -129,7 +149,8 @@ static void add_file_name(void *name, void *dropin, void *file_names)
 
 static void scan(Load *load)
 {
-    const PfFile *listing = pf_inputs_read(load->inputs, load->plan->folder, PF_READ_LISTING);
+    const PfFile *listing =
+        pf_inputs_read(load->routers->inputs, load->plan->folder, PF_READ_LISTING);
     g_autoptr(GPtrArray) file_names = pf_strings_new();
     g_autofree char *joined = g_strdup(listing->bytes ? listing->bytes->str : "");
     if (listing->error && !pf_file_is_missing(listing))
@@ -155,6 +176,7 @@ static void routers_clear(void *data)
     g_ptr_array_unref(routers->problems);
     g_ptr_array_unref(routers->warnings);
     pf_unref(routers->shipped_program);
+    pf_unref(routers->inputs);
 }
 
 static GHashTable *new_table(void)
@@ -162,25 +184,33 @@ static GHashTable *new_table(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pf_unref);
 }
 
-PfRouters *pf_routers_load(const PfRouterPlan *plan, const PfRouters *previous, PfInputs *inputs)
+PfRouters *pf_routers_load(const PfRouterPlan *plan, const PfRouters *previous, PfSources *sources)
 {
     PfRouters *routers = pf_new(PfRouters, routers_clear);
     *routers = (PfRouters){
         .by_name = new_table(),
         .problems = pf_strings_new(),
         .warnings = pf_strings_new(),
+        .inputs = pf_inputs_new(sources),
+        .retry_at = INT64_MAX,
         .dropins = new_table(),
         .shipped = new_table(),
         .shipped_program = previous && !plan->reload ? pf_ref(previous->shipped_program)
                                                      : pf_shipped_program(plan->home),
     };
-    Load load = {plan, previous, inputs, routers};
+    Load load = {plan, previous, routers};
     add_shipped(&load, "always");
     add_shipped(&load, "agent-id");
     PF_EACH_STRING (field, plan->ego_fields)
         add_shipped(&load, field);
     scan(&load);
     return routers;
+}
+
+bool pf_routers_hold(const PfRouters *routers)
+{
+    return (routers->retry_at == INT64_MAX || g_get_monotonic_time() < routers->retry_at) &&
+           pf_inputs_hold(routers->inputs);
 }
 
 void pf_routers_report(const PfRouters *routers, const char *name, cJSON *report)

@@ -21,16 +21,20 @@ typedef struct {
     GPtrArray *warnings;
 
     /* Private. */
+    PfInputs *inputs;
+    int64_t retry_at;
     GHashTable *dropins;
     GHashTable *shipped;
     PfProgram *shipped_program;
 } PfRouters;
 
 /*
- * Reads the folder through `inputs` and loads what changed since `previous`, which may be NULL. A
+ * Reads the folder and loads what changed since `previous`, which may be NULL. A
  * file that does not load leaves its forerunner in force, or else a router that always fails.
  */
-PfRouters *pf_routers_load(const PfRouterPlan *plan, const PfRouters *previous, PfInputs *inputs);
+PfRouters *pf_routers_load(const PfRouterPlan *plan, const PfRouters *previous, PfSources *sources);
+/* False once a file has changed, or one that did not load is due for another try. */
+bool pf_routers_hold(const PfRouters *routers);
 
 /* Adds the state of the router `name` to `report`. */
 void pf_routers_report(const PfRouters *routers, const char *name, cJSON *report);

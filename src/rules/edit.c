@@ -1,5 +1,7 @@
 #include "rules/edit.h"
 
+#include "source/decode.h"
+
 static GPtrArray *copy_of(char *const *paths)
 {
     GPtrArray *copy = pf_strings_new();
@@ -85,6 +87,25 @@ char **pf_rule_parse_lines(const char *text, size_t len)
         if (*g_strstrip(line))
             g_ptr_array_add(paths, g_strdup(line));
     return pf_strings_end(paths);
+}
+
+char **pf_rule_parse_bytes(const char *bytes, size_t len, bool whole, GError **error)
+{
+    pf_auto(PfText) raw = pf_text_new(bytes, len);
+    pf_auto(PfText) text = pf_decode(raw, NULL);
+    if (!text) { /* perhaps only because the write ended inside a character */
+        const char *newline = memrchr(bytes, '\n', len);
+        pf_auto(PfText) lines = pf_text_new(bytes, whole     ? len
+                                                   : newline ? (size_t)(newline + 1 - bytes)
+                                                             : 0);
+        text = pf_decode(lines, error);
+    }
+    if (!text)
+        return NULL;
+    const char *last = strrchr(text->str, '\n');
+    return pf_rule_parse_lines(text->str, whole  ? text->len
+                                          : last ? (size_t)(last - text->str)
+                                                 : 0);
 }
 
 PfText *pf_rule_format_lines(char *const *paths)

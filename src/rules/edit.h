@@ -27,5 +27,7 @@ GPtrArray *pf_edits_resolve(const PfRules *rules, const PfEdit *edits, size_t co
 
 /* The paths in the UTF-8 text of a rule's file: one a line, trimmed, blank lines aside. */
 char **pf_rule_parse_lines(const char *text, size_t len);
+/* The same, from its bytes. Unless they are `whole`, a last line with no newline is left out. */
+char **pf_rule_parse_bytes(const char *bytes, size_t len, bool whole, GError **error);
 /* That text, from the paths. */
 PfText *pf_rule_format_lines(char *const *paths);

@@ -132,7 +132,7 @@ static void read_listing(PfFile *file, PfWalk *walk, PfWatcher *watcher)
     pf_walk_watch(walk, watcher, PF_WATCH_LISTING, NULL);
     g_autoptr(GDir) folder = g_dir_open(pf_fd_path(walk->fd).path, 0, NULL);
     if (!folder) {
-        pf_error_set(&file->error, PF_ERROR_DENIED, "cannot be listed");
+        pf_error_set_errno(&file->error, "cannot be listed");
         return;
     }
     g_autoptr(GPtrArray) names = pf_strings_new();

@@ -5,7 +5,7 @@
 #define SAVE_PATIENCE (250 * PF_MS)
 #define IDLE_LIFE (30 * PF_SECOND)
 #define ENTRY_WEIGHT ((size_t)4096) /* stands for an entry's memory and its watches */
-#define LEAST_SWEEP (32 * PF_MIB)
+#define LEAST_SWEEP (16 * PF_MIB)
 
 typedef struct {
     pthread_mutex_t lock; /* guards all below; held for a whole read, which its waiters share */
@@ -16,10 +16,10 @@ typedef struct {
 
 struct PfSources {
     PfWatcher *watcher;
-    _Atomic size_t added; /* weight read since the last sweep */
+    _Atomic size_t added; /* weight that a sweep might free */
     pthread_mutex_t lock; /* guards all below */
     GHashTable *entries[PF_READ_LISTING + 1];
-    size_t kept; /* weight that the last sweep left */
+    size_t kept; /* weight that was held at the last sweep */
 };
 
 struct PfInputs {
@@ -84,8 +84,10 @@ static void sweep(PfSources *sources, int64_t used_before)
         while (g_hash_table_iter_next(&iter, NULL, (void **)&entry)) {
             if (pf_is_shared(entry))
                 continue;
-            if (entry->used > used_before || (entry->look && pf_is_shared(entry->look->file)))
+            if (entry->look && pf_is_shared(entry->look->file))
                 sources->kept += weight_of(entry->look);
+            else if (entry->used > used_before)
+                sources->added += weight_of(entry->look);
             else
                 g_hash_table_iter_remove(&iter);
         }

@@ -238,6 +238,9 @@ static const PfMount *find_mount(const GPtrArray *mounts, uint64_t id)
 PfMountKind pf_watcher_mount_kind(PfWatcher *watcher, uint64_t id)
 {
     PF_LOCK(&watcher->lock);
+    /* An empty table could not be read, perhaps for lack of descriptors. */
+    if (watcher->mounts && !watcher->mounts->len)
+        g_clear_pointer(&watcher->mounts, g_ptr_array_unref);
     if (!watcher->mounts)
         watcher->mounts = pf_mounts_read();
     const PfMount *mount = find_mount(watcher->mounts, id);

@@ -1,0 +1,176 @@
+/* libFuzzer targets for the parsing that we wrote. PF_FUZZ_TARGET picks one. */
+#include "base/path.h"
+#include "compose/compose.h"
+#include "compose/registry.h"
+#include "config/settings.h"
+#include "fs/rulename.h"
+#include "history/spool.h"
+#include "mcp/mcp.h"
+#include "router/wire.h"
+#include "rules/edit.h"
+#include "source/decode.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void require_text(const char *text)
+{
+    g_assert_true(g_utf8_validate(text, -1, NULL));
+}
+
+static void fuzz_rule_write(PfText *bytes)
+{
+    g_auto(GStrv) early = pf_rule_parse_bytes(bytes->str, bytes->len, false, NULL);
+    g_auto(GStrv) paths = pf_rule_parse_bytes(bytes->str, bytes->len, true, NULL);
+    g_autofree char *name = pf_rule_from_file_name(bytes->str);
+    if (!paths)
+        return;
+    PfEdit edit = {PF_EDIT_SET, pf_rule_check_name(name, NULL) ? name : "a:b", paths};
+    pf_auto(PfRules) none = pf_rules_empty();
+    g_autoptr(GPtrArray) deltas = pf_edits_resolve(none, &edit, 1, NULL);
+    pf_auto(PfRules) rules = pf_rules_apply(none, deltas);
+    pf_auto(PfRules) reread = pf_rules_parse("f", pf_rules_text(rules), NULL);
+    g_auto(GStrv) stored = pf_rules_get(reread, edit.name);
+    g_assert_true(pf_strv_equal(stored, paths));
+}
+
+static void fuzz_json_files(PfText *bytes)
+{
+    pf_unref(pf_settings_parse(bytes, NULL));
+    pf_unref(pf_layout_parse("f", bytes, NULL));
+    pf_auto(PfRules) rules = pf_rules_parse("f", bytes, NULL);
+    pf_auto(PfRules) reread = rules ? pf_rules_parse("f", pf_rules_text(rules), NULL) : NULL;
+    g_assert_true(!rules || pf_rules_text(reread) == pf_rules_text(rules));
+}
+
+static void fuzz_front_matter(PfText *bytes)
+{
+    pf_auto(PfText) text = pf_decode(bytes, NULL);
+    pf_auto(PfText) clean = text ? pf_prompt_text(text) : NULL;
+    require_text(clean ? clean->str : "");
+}
+
+static void fuzz_registry(PfText *bytes)
+{
+    pf_auto(PfText) text = pf_decode(bytes, NULL);
+    pf_auto(PfRegistry) registry = text ? pf_registry_parse(text) : NULL;
+    if (!registry)
+        return;
+    g_autoptr(GArray) rows = pf_matcher_find(registry->matcher, text->str);
+    for (guint i = 0; i < rows->len; i++)
+        require_text(registry->files->pdata[g_array_index(rows, guint, i)]);
+}
+
+/* The home is the current folder, and is the only root, so no include can read beyond it. */
+static void compose(const PfTurn *turn)
+{
+    static const char sections[] = "{\"base\": [{\"section\": \"rules\"}], \"turn\": ["
+                                   "{\"section\": \"history\"}, {\"section\": \"memory\"},"
+                                   "{\"section\": \"summary\"}, {\"section\": \"input\"}]}";
+    g_autofree char *home = realpath(".", NULL);
+    pf_auto(PfText) source = pf_text_new(sections, strlen(sections));
+    pf_auto(PfLayout) layout = pf_layout_parse("f", source, NULL);
+    pf_auto(PfSources) sources = pf_sources_new(false);
+    pf_auto(PfInputs) inputs = pf_inputs_new(sources);
+    pf_auto(PfBounds) bounds = pf_bounds_new(inputs, home);
+    pf_bounds_add_root(bounds, inputs, home);
+    g_autoptr(GPtrArray) routes = g_ptr_array_new_with_free_func(pf_unref);
+    g_ptr_array_add(routes, pf_route_new("role"));
+    pf_route_add(routes->pdata[0], "x", turn ? NULL : g_strsplit("a", " ", -1));
+
+    PfRecipe recipe = {"ada", home, "f", layout, NULL, "\n\n", 100, 300, 3, bounds, inputs, routes};
+    pf_auto(PfBuild) base = recipe.base = pf_compose(&recipe, NULL);
+    recipe.turn = turn;
+    pf_auto(PfBuild) build = turn ? pf_compose(&recipe, NULL) : pf_ref(base);
+    g_autoptr(cJSON) json = pf_build_to_json(build);
+    require_text(build->text->str);
+}
+
+/* The two halves are the files a and b, which can include each other. */
+static void fuzz_includes(PfText *bytes)
+{
+    pf_auto(PfText) a = pf_text_new(bytes->str, bytes->len / 2);
+    pf_auto(PfText) b = pf_text_new(bytes->str + a->len, bytes->len - a->len);
+    unlink("a");
+    unlink("b");
+    g_assert_true(pf_file_replace("a", a, (PfReplace){0}, NULL) &&
+                  pf_file_replace("b", b, (PfReplace){0}, NULL));
+    compose(NULL);
+}
+
+static void fuzz_turn(PfText *bytes)
+{
+    pf_auto(PfTurn) turn = pf_turn_parse("f", bytes, NULL);
+    turn = turn ? turn : pf_turn_from_message("f", bytes, NULL);
+    if (turn)
+        compose(turn);
+}
+
+static void fuzz_wire(PfText *bytes)
+{
+    pf_autofd int fd = pf_memory_file(bytes, NULL);
+    PfFrame frame = {0};
+    lseek(fd, 0, SEEK_SET);
+    while (pf_frame_read(&frame, fd) > 0)
+        for (; pf_frame_state(&frame, PF_MIB) == PF_FRAME_WHOLE; pf_frame_shift(&frame))
+            for (const char *field = NULL; (field = pf_frame_next(&frame, field));)
+                g_assert_true(field + strlen(field) < frame.data + frame.len);
+    pf_frame_clear(&frame);
+}
+
+static void fuzz_spool(PfText *bytes)
+{
+    PfRecord record;
+    for (size_t at = pf_spool_skip(bytes, "a"); pf_spool_next(bytes, &at, &record);)
+        g_assert_true(record.base_len <= strlen(record.text));
+}
+
+static cJSON *echo_tool(void *data, const char *tool, const cJSON *arguments, char **text,
+                        GError **error)
+{
+    *text = g_strdup(pf_json_string(arguments, "key"));
+    g_assert_nonnull(*text);
+    return cJSON_Duplicate(arguments, true);
+}
+
+static void fuzz_mcp(PfText *bytes)
+{
+    g_autoptr(cJSON) tools =
+        cJSON_Parse("[{\"name\": \"add\", \"inputSchema\": {\"required\": [\"key\"],"
+                    "\"properties\": {\"key\": {\"type\": \"string\"}}}}]");
+    g_autofree char *replies = NULL;
+    size_t size = 0;
+    FILE *in = fmemopen(bytes->str, bytes->len + 1, "r");
+    FILE *out = open_memstream(&replies, &size);
+    pf_mcp_serve(&(PfMcpServer){"f", "", tools, echo_tool, NULL}, in, out);
+    fclose(in);
+    fclose(out);
+    require_text(replies);
+}
+
+static const struct {
+    const char *name;
+    void (*run)(PfText *bytes);
+} targets[] = {
+    {"rule-write", fuzz_rule_write},
+    {"json-files", fuzz_json_files},
+    {"front-matter", fuzz_front_matter},
+    {"registry", fuzz_registry},
+    {"includes", fuzz_includes},
+    {"turn", fuzz_turn},
+    {"wire", fuzz_wire},
+    {"spool", fuzz_spool},
+    {"mcp", fuzz_mcp},
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    size_t i = 0;
+    while (g_strcmp0(targets[i].name, g_getenv("PF_FUZZ_TARGET")) != 0)
+        g_assert_true(++i < G_N_ELEMENTS(targets));
+    pf_auto(PfText) bytes = pf_text_new((const char *)data, size);
+    targets[i].run(bytes);
+    return 0;
+}
