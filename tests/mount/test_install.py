@@ -19,7 +19,8 @@ MAIN_JOB = """
     prismfacet mount mnt >&2
     echo 'Made after the install.' > .config/prismfacet/prompts/new.md
     echo prompts/new.md > mnt/rules/role:developer
-    printf 'export const resolve = () => "key";' > .config/prismfacet/routers/script.mjs
+    (echo '#!/bin/sh'; echo 'echo key') > .config/prismfacet/routers/script
+    chmod +x .config/prismfacet/routers/script
     prompt-rules add --router script --key key --file .config/prismfacet/prompts/on-call.md >&2
     cat mnt/ada/SYSTEM.md
     prismfacet status mnt >&2
@@ -32,8 +33,7 @@ def built():
     """A folder with a package and a prefix, both made by a user who can write nowhere else."""
     with tempfile.TemporaryDirectory(prefix="pf-") as name:
         folder = Path(name)
-        subprocess.run(["git", "-c", f"safe.directory={ROOT}/.git", "clone", "-q",
-                        ROOT.as_uri(), folder / "clone"], check=True)
+        subprocess.run(["git", "clone", "-q", ROOT.as_uri(), folder / "clone"], check=True)
         subprocess.run(["chown", "-R", f"{BUILDER}:{BUILDER}", folder], check=True)
         subprocess.run(["bash", "-ec", f"""
             contrib/build-package ../package
@@ -87,6 +87,9 @@ def test_the_package_installs_serves_prompts_and_leaves_nothing_when_removed(bui
             printf '#include <prismfacet/router.h>' | cc -fsyntax-only -x c -
         """)
         files = machine.out("dpkg -L prismfacet").splitlines()
+        prefix = built / PREFIX_NAME
+        shipped = {f"/usr/{path.relative_to(prefix)}" for path in prefix.glob("lib/**/*")}
+        assert shipped <= set(files)
         machine.sh("dpkg --purge prismfacet")
         assert [name for name in files
                 if "prismfacet" in name and os.path.lexists(f"{machine.root}{name}")] == []
