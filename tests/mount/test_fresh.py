@@ -259,6 +259,14 @@ def test_a_save_in_progress_gives_the_previous_version(site, prompt):
     assert prompt.read_text() == "Half and half\n"
 
 
+def test_a_save_is_not_ended_by_another_program_closing_the_file(site, prompt):
+    assert prompt.read_text() == "A\n"
+    with open(site.home / "prompts/a.md", "wb", buffering=0) as file:
+        file.write(b"Half")
+        open(file.name, "ab").close()
+        assert prompt.read_text() == "A\n"
+
+
 def test_a_file_left_open_counts_as_saved_once_it_has_lain_still(site, prompt):
     assert prompt.read_text() == "A\n"
     with open(site.home / "prompts/a.md", "ab", buffering=0) as file:

@@ -130,6 +130,14 @@ def test_status_and_others_answer_while_many_agents_hang(site):
         assert report(site)["failures"] == 0
 
 
+def test_hangs_for_some_agents_do_not_shorten_the_deadline_of_others(site):
+    drop_in(site, "sh", IF_STUCK["sh"] % HANG["sh"] + "sleep 0.4; " + RED["sh"])
+    site.mount()
+    with ThreadPoolExecutor(4) as pool:
+        assert all(map(is_marker, pool.map(site.read, [f"stuck{n}" for n in range(4)])))
+    assert site.read("ada") == "B\n"
+
+
 @pytest.mark.once
 def test_a_router_that_hung_is_tried_again_unasked(site):
     drop_in(site, "sh", IF_BROKEN["sh"] % HANG["sh"] + RED["sh"])
