@@ -4,7 +4,7 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 1.0',
-  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=release', 'b_ndebug=if-release'],
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=release', 'pkgconfig.relocatable=true'],
 )
 
 # All that the program needs at run time lies in one folder, which it finds from its own place. The

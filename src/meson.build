@@ -33,6 +33,7 @@ core_sources = files(
   'compose/composer.c',
   'compose/expand.c',
   'compose/layout.c',
+  'compose/markdown.c',
   'compose/matcher.c',
   'compose/registry.c',
   'compose/rulefiles.c',

@@ -85,19 +85,34 @@ static bool check_duplicates(const PfJson *json, const cJSON *node, GError **err
     return true;
 }
 
-static const char *syntax_hint(const char *text, const char *at)
+static char before_space(const char *text, const char *at)
 {
-    const char *before = at;
-    while (before > text && g_ascii_isspace(before[-1]))
-        before--;
-    if (!text[strspn(text, " \t\r\n")])
-        return "not valid JSON: it is empty; write {} for no entries";
-    if (*at == '/' || *at == '#' || (before > text && strchr("/#", before[-1])))
-        return "not valid JSON: comments are not allowed";
-    if (*at == '\\')
-        return "not valid JSON: a bad escape";
-    return *at ? "not valid JSON: check the commas, quotes and brackets here"
-               : "not valid JSON: it ends too early";
+    while (at > text && g_ascii_isspace(at[-1]))
+        at--;
+    return (char)(at > text ? at[-1] : ' ');
+}
+
+static bool fail_syntax(const PfJson *json, const char *at, GError **error)
+{
+    /* Where it wanted a key, cJSON stops one past the byte at fault. */
+    if (at > json->text && !strchr("\"{[,:", at[-1]) && !g_ascii_isspace(at[-1]) &&
+        strchr("{,", before_space(json->text, at - 1)))
+        at--;
+    const char *hint = "check the commas, quotes and brackets here";
+    if (!json->text[strspn(json->text, " \t\r\n")])
+        hint = "it is empty; write at least {}";
+    else if (!*at)
+        hint = "it ends too early";
+    else if (strchr("}]", *at) && before_space(json->text, at) == ',')
+        hint = "remove the comma before this";
+    else if (*at == '/' || *at == '#')
+        hint = "comments are not allowed";
+    else if (*at == '`')
+        hint = "remove the code fence";
+    else if (*at == '\\')
+        hint = "a bad escape";
+    g_autofree char *cause = g_strconcat("not valid JSON: ", hint, NULL);
+    return fail_at(json, at, error, cause);
 }
 
 bool pf_json_parse(PfJson *json, const char *name, const char *text, size_t len, GError **error)
@@ -108,7 +123,7 @@ bool pf_json_parse(PfJson *json, const char *name, const char *text, size_t len,
         return fail_at(json, end, error, "not valid UTF-8");
     json->root = cJSON_ParseWithLengthOpts(text, len + 1, &end, true);
     if (!json->root)
-        return fail_at(json, end, error, syntax_hint(text, end));
+        return fail_syntax(json, end, error);
     return check_characters(json, len, error) && check_duplicates(json, json->root, error);
 }
 

@@ -119,6 +119,25 @@ static bool uses(const PfBuild *build, const char *path, const char *real)
     return real && g_hash_table_contains(build->used, real);
 }
 
+/* Rules for turns reach no agent's base prompt, so they are listed too. */
+static GPtrArray *rules_naming(PfCall *call, const char *path, const char *real)
+{
+    GPtrArray *names = pf_strings_new();
+    pf_auto(PfRules) rules = pf_engine_rules(call->engine, NULL);
+    for (size_t i = 0; rules && i < pf_rules_count(rules); i++) {
+        g_auto(GStrv) paths = pf_rules_paths(rules, i);
+        bool found = false;
+        PF_EACH_STRING (written, paths) {
+            g_autofree char *named = pf_path_expand(call->folders.home, written);
+            g_autofree char *resolved = real ? realpath(named, NULL) : NULL;
+            found |= g_str_equal(named, path) || (resolved && g_str_equal(resolved, real));
+        }
+        if (found)
+            g_ptr_array_add(names, pf_rules_name(rules, i));
+    }
+    return names;
+}
+
 static void describe_agent(PfEngine *engine, const PfBuild *build, cJSON *item)
 {
     PfServed served = pf_history_served(pf_engine_history(engine), build->agent);
@@ -146,7 +165,12 @@ cJSON *pf_run_agents(PfCall *call, GError **error)
     g_autofree char *path = file ? pf_path_expand(start, file) : NULL;
     g_autofree char *real = file ? realpath(path, NULL) : NULL;
 
+    g_autoptr(GPtrArray) rules = file ? rules_naming(call, path, real) : NULL;
     cJSON *report = cJSON_CreateObject();
+    if (file) {
+        pf_json_put_strings(report, "rules", rules);
+        cJSON_AddBoolToObject(report, "fileExists", real != NULL);
+    }
     cJSON *list = cJSON_AddArrayToObject(report, "agents");
     g_autoptr(GPtrArray) problems = pf_strings_new();
     pf_engine_problems(call->engine, problems);
@@ -184,6 +208,9 @@ void pf_print_agents(PfReport *out, const cJSON *report)
     pf_report_gap(out);
     pf_report_line(out, PF_DIM, "%s. Token counts are estimates, at four characters a token.",
                    pf_word_plural(cJSON_GetArraySize(agents), "agent").text);
+    if (cJSON_IsFalse(pf_json_get(report, "fileExists")))
+        pf_report_line(out, PF_WARN, "There is no such file, here or in the home.");
+    pf_report_list(out, PF_BOLD, "Rules that name the file", pf_json_get(report, "rules"));
     pf_report_list(out, PF_BAD, "Problems", pf_json_get(report, "problems"));
 }
 

@@ -20,6 +20,7 @@
 typedef struct {
     PfCall *call;
     const char *folder;
+    int lock;   /* keeps a second mount out until this one is in the table */
     int parent; /* a socket to the process that waits for us, or -1 in the foreground */
 } Start;
 
@@ -54,6 +55,7 @@ static void notify_systemd(void)
 static void announce(void *data)
 {
     Start *start = data;
+    pf_close(&start->lock);
     /* This also has the ego file's first good form kept before anything can break it. */
     g_autoptr(cJSON) status = pf_engine_status(start->call->engine);
     const cJSON *problem;
@@ -81,6 +83,7 @@ static bool detach(Start *start, GError **error)
         return pf_fail_errno(error, "cannot start the daemon");
     if (child == 0) {
         setsid();
+        pf_close(&start->lock); /* the parent holds it */
         start->parent = STDERR_FILENO + 1;
         dup3(ends[1], start->parent, O_CLOEXEC);
         closefrom(start->parent +
@@ -129,7 +132,10 @@ cJSON *pf_run_mount(PfCall *call, GError **error)
 {
     g_autofree char *usual = call->args[0] ? NULL : pf_default_mountpoint();
     g_autofree char *folder = pf_resolve_mountpoint(usual ? usual : call->args[0]);
-    Start start = {call, folder, -1};
+    g_autofree char *above = g_path_get_dirname(folder);
+    g_mkdir_with_parents(above, 0755);
+    Start start = {call, folder, open(above, O_RDONLY | O_DIRECTORY | O_CLOEXEC), -1};
+    pf_file_lock(start.lock, 5 * PF_SECOND);
     PfServeOptions options = {.folder = folder, .ready = announce, .data = &start};
     if (!find_group(pf_call_get(call, PF_OPT_ALLOW_GROUP), &options.group, error) ||
         !prepare(call, folder, error) ||

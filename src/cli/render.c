@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define UNNAMED_SESSION "cli"
 #define WATCH_TICK (250 * PF_MS) /* for what inotify cannot see */
@@ -59,10 +60,16 @@ static bool holds_text(const char *path, const struct stat *st, const PfText *te
     return pf_text_equal(there, text);
 }
 
-/* Something like /dev/stdout is written to, since it cannot be replaced. */
+static bool is_open_as(int fd, const struct stat *st)
+{
+    struct stat own;
+    return fstat(fd, &own) == 0 && own.st_dev == st->st_dev && own.st_ino == st->st_ino;
+}
+
+/* A FIFO or a device cannot be replaced. */
 static bool write_in_place(const char *path, const PfText *text, GError **error)
 {
-    FILE *file = fopen(path, "we");
+    FILE *file = fopen(path, "ae");
     bool ok = file && fputs(text->str, file) >= 0;
     return (file && fclose(file) == 0 && ok) || pf_fail_errno(error, "cannot write %s", path);
 }
@@ -78,6 +85,10 @@ static bool write_prompt(Pass *pass, PfPrompt *prompt, const char *path, GError 
     if (exists && g_strcmp0(g_hash_table_lookup(pass->done, path), build->hash.hex) == 0)
         return true;
 
+    if (exists && (is_open_as(STDOUT_FILENO, &st) || is_open_as(STDERR_FILENO, &st))) {
+        fputs(build->text->str, is_open_as(STDOUT_FILENO, &st) ? stdout : stderr); /* /dev/stdout */
+        return true;
+    }
     bool special = exists && !S_ISREG(st.st_mode);
     if (special || !exists || !holds_text(path, &st, build->text)) {
         if (special ? !write_in_place(path, build->text, error)

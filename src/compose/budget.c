@@ -113,7 +113,8 @@ void pf_fit_budget(PfComposer *composer)
                 drop(composer, &cut, part);
         }
     }
-    if (!fits(&cut, budget, true))
+    composer->build->over_budget = !fits(&cut, budget, true);
+    if (composer->build->over_budget)
         pf_composer_problem(composer,
                             "the prompt of %s is over maxChars (%zu) with nothing left to drop",
                             composer->recipe->agent, budget);

@@ -63,6 +63,7 @@ struct PfBuild {
     GPtrArray *routes;
     GPtrArray *parts;
     GPtrArray *problems;
+    bool over_budget; /* which is the last of the problems */
     GHashTable
         *used; /* real paths of the files in the prompt, and keys for those that are markers */
     PfText *text;

@@ -1,16 +1,23 @@
 /* The sections that hold chat text, each piece inside a fence that it cannot close. */
 #include "compose/composer.h"
 
+#include "compose/markdown.h"
 #include "source/decode.h"
 
-static size_t longest_backticks(const char *text)
+void pf_close_fences(PfComposer *composer)
 {
-    size_t longest = 0;
-    for (size_t run; (text = strchr(text, '`')); text += run) {
-        run = strspn(text, "`");
-        longest = MAX(longest, run);
+    bool shows_chat = false;
+    PF_EACH (PfSection, section, composer->recipe->layout->turn)
+        shows_chat |= section->kind >= PF_SECTION_HISTORY;
+    PF_EACH (PfPart, part, composer->build->parts) {
+        bool at_risk = shows_chat && part->text && part->section < PF_SECTION_HISTORY;
+        g_autofree char *fence = at_risk ? pf_markdown_closing_fence(part->text) : NULL;
+        if (!fence)
+            continue;
+        char *closed = g_strjoin("\n", part->text->str, fence, NULL);
+        pf_unref(pf_exchange((void **)&part->text, pf_text_adopt(closed, strlen(closed))));
+        pf_part_note(part, part->status, "it left a code fence open, which is closed for it");
     }
-    return longest;
 }
 
 static PfPart *add_fenced(PfComposer *composer, const PfSection *section, const char *name,
@@ -23,7 +30,7 @@ static PfPart *add_fenced(PfComposer *composer, const PfSection *section, const 
         part->status = PF_PART_EMPTY;
         return part;
     }
-    g_autofree char *fence = g_strnfill(MAX(longest_backticks(text->str) + 1, 3), '`');
+    g_autofree char *fence = g_strnfill(MAX(pf_longest_run(text->str, '`') + 1, 3), '`');
     char *all = g_strconcat("## ", heading, "\n\n", fence, "text\n", text->str, "\n", fence, NULL);
     part->text = pf_text_adopt(all, strlen(all));
     return part;

@@ -86,6 +86,7 @@ PfBuild *pf_compose(const PfRecipe *recipe, GError **error)
     const GPtrArray *sections = recipe->turn ? recipe->layout->turn : recipe->layout->base;
     PF_EACH (PfSection, section, sections)
         add_section[section->kind](&composer, section);
+    pf_close_fences(&composer);
     PF_EACH (PfPart, part, build->parts)
         measure(part);
     if (recipe->max_chars)

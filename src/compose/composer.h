@@ -43,6 +43,9 @@ PfSectionFunc pf_add_header, pf_add_rules;                                 /* ru
 PfSectionFunc pf_add_workspace_file, pf_add_projects;                      /* workspace.c */
 PfSectionFunc pf_add_history, pf_add_memory, pf_add_summary, pf_add_input; /* chat.c */
 
+/* chat.c: a fence that an earlier part left open would be one that chat text can close. */
+void pf_close_fences(PfComposer *composer);
+
 /* budget.c */
 void pf_fit_budget(PfComposer *composer);
 /* `text` cut to `limit` characters, a marker included, or NULL if it fits as it is. */

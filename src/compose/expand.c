@@ -2,9 +2,8 @@
 #include "compose/composer.h"
 
 #include "base/path.h"
+#include "compose/markdown.h"
 #include "source/decode.h"
-
-#include <md4c.h>
 
 #define MAX_DEPTH 8
 #define VARIABLE "{{prismfacet."
@@ -23,54 +22,7 @@ typedef struct {
     GString *out;
 } Expansion;
 
-/* The lines of a text that lie in code blocks. */
-typedef struct {
-    bool in_block;
-    GHashTable *lines; /* by the address of their first character that is not a space */
-} Code;
-
 static void expand(Expansion *expansion, const Frame *frame);
-
-static int enter_block(MD_BLOCKTYPE type, void *detail, void *data)
-{
-    ((Code *)data)->in_block = type == MD_BLOCK_CODE;
-    return 0;
-}
-
-static int leave_block(MD_BLOCKTYPE type, void *detail, void *data)
-{
-    ((Code *)data)->in_block = false;
-    return 0;
-}
-
-static int pass_span(MD_SPANTYPE type, void *detail, void *data)
-{
-    return 0;
-}
-
-static int note_code(MD_TEXTTYPE type, const MD_CHAR *text, MD_SIZE size, void *data)
-{
-    Code *code = data;
-    if (code->in_block && size && *text == '<')
-        g_hash_table_add(code->lines, (void *)text);
-    return 0;
-}
-
-static GHashTable *find_code(const PfText *text)
-{
-    /* Without HTML, a fence is a fence even between XML-style tags. */
-    static const MD_PARSER parser = {
-        .flags = MD_FLAG_NOHTML,
-        .enter_block = enter_block,
-        .leave_block = leave_block,
-        .enter_span = pass_span,
-        .leave_span = pass_span,
-        .text = note_code,
-    };
-    Code code = {false, g_hash_table_new(NULL, NULL)};
-    md_parse(text->str, (MD_SIZE)text->len, &parser, &code);
-    return code.lines;
-}
 
 /* The path in "<!-- include: path -->", if that is the whole line. */
 static char *include_path(const char *start)
@@ -218,7 +170,7 @@ static void expand(Expansion *expansion, const Frame *frame)
         const char *start = line + strspn(line, " \t");
         g_autofree char *path = include_path(start);
         if (path && !code)
-            code = find_code(text);
+            code = pf_markdown_tags_in_code(text);
         if (!path || g_hash_table_contains(code, start))
             continue;
         append_text(expansion, done, line);

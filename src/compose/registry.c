@@ -9,7 +9,7 @@ typedef struct {
     int name_column; /* -1 until the table's header has been met */
     int file_column;
     GPtrArray *texts;   /* of the row's cells so far */
-    GPtrArray *targets; /* the same cells, but for a link its target */
+    GPtrArray *targets; /* the same cells, but only the target of a link, or a code span */
     GString *text;
     char *link;
 } Reader;
@@ -34,13 +34,20 @@ static bool is_ruler(const char *line)
 
 /*
  * People's tables are looser than md4c's. Parts a header from a title right above it, lengthens
- * short dashes, and closes up blank lines between rows. None of that moves a code fence.
+ * short dashes, and closes up blank lines between rows. None of that moves a code fence. Comments
+ * go here, since md4c is told to ignore HTML, which would hide a fence right under a tag.
  */
 static GString *regularise(const char *text)
 {
     GString *out = g_string_new(NULL);
     bool in_table = false;
+    const char *last_close = g_strrstr(text, "-->");
     for (const char *line = text, *next; *line; line = next) {
+        const char *start = line + strspn(line, " ");
+        if (strncmp(start, "<!--", 4) == 0 && last_close && start < last_close) {
+            next = pf_next_line(strstr(start, "-->"));
+            continue;
+        }
         if (in_table && is_blank(line)) {
             for (next = line; *next && is_blank(next);)
                 next = pf_next_line(next);
@@ -141,6 +148,8 @@ static int take_text(MD_TEXTTYPE type, const MD_CHAR *text, MD_SIZE size, void *
         g_string_append_c(reader->text, ' ');
     else if (type != MD_TEXT_HTML)
         g_string_append_len(reader->text, text, size);
+    if (type == MD_TEXT_CODE && !reader->link)
+        reader->link = g_strndup(text, size);
     return 0;
 }
 
@@ -155,7 +164,7 @@ static void registry_clear(void *data)
 PfRegistry *pf_registry_parse(const PfText *markdown)
 {
     static const MD_PARSER parser = {
-        .flags = MD_FLAG_TABLES | MD_FLAG_WIKILINKS,
+        .flags = MD_FLAG_TABLES | MD_FLAG_WIKILINKS | MD_FLAG_NOHTMLBLOCKS,
         .enter_block = enter_block,
         .leave_block = leave_block,
         .enter_span = enter_span,

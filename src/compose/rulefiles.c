@@ -36,6 +36,24 @@ void pf_add_header(PfComposer *composer, const PfSection *section)
     fill(composer, part, HEADER_FILE, &read);
 }
 
+/* A rule's file may have come earlier as a workspace file, which could be dropped or trimmed. */
+static void protect_earlier(PfComposer *composer, const PfPart *repeat, const PfFile *file)
+{
+    for (const PfBuild *build = composer->build; build; build = build->base) {
+        PF_EACH (PfPart, part, build->parts) {
+            if (!part->files->len ||
+                !g_str_equal(((PfFile *)part->files->pdata[0])->real, file->real))
+                continue;
+            if (part->status == PF_PART_TRIMMED)
+                pf_composer_problem(composer,
+                                    "%s: the rule %s gets it only trimmed, as a workspace file",
+                                    repeat->path, repeat->name);
+            if (build == composer->build)
+                part->optional = false;
+        }
+    }
+}
+
 static void add_match(PfComposer *composer, const PfRoute *route, const PfMatch *match)
 {
     const char *home = composer->recipe->home;
@@ -48,6 +66,8 @@ static void add_match(PfComposer *composer, const PfRoute *route, const PfMatch 
         part->path = g_strdup(pf_path_shorten(home, path));
         part->by_message = route->by_message;
         fill(composer, part, *written, &read);
+        if (part->status == PF_PART_REPEATED && read.text && read.placement.in_workspace)
+            protect_earlier(composer, part, read.file);
     }
 }
 

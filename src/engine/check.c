@@ -63,7 +63,7 @@ static void check_unseen(Check *check, size_t index, const char *router, const c
     PfRecipe recipe = {
         .agent = "any",
         .home = check->engine->folders.home,
-        .layout = &(PfLayout){sections, NULL},
+        .layout = &(PfLayout){sections, sections},
         .separator = settings->separator,
         .bounds = check->world->setup->bounds,
         .inputs = inputs,

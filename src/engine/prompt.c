@@ -170,11 +170,10 @@ static bool is_stable(Request *request, const PfWorld *world, const PfSlot *slot
            (pf_world_holds(world) && pf_routing_holds(slot) && pf_inputs_hold(inputs));
 }
 
-static PfPrompt *attempt(Request *request, const PfWorld *world, PfSlot *slot, PfPrompt *base,
-                         GError **error)
+static PfPrompt *update(Request *request, const PfWorld *world, PfSlot *slot, PfPrompt *base,
+                        GError **error)
 {
     PfEngine *engine = request->engine;
-    PF_LOCK(&slot->lock);
     PfAnswers answers = pf_routing_update(engine, world, slot, request->arrival);
     if (answers == PF_ANSWERS_UNKNOWN)
         return NULL;
@@ -192,10 +191,28 @@ static PfPrompt *attempt(Request *request, const PfWorld *world, PfSlot *slot, P
 
     slot->world = world->serial;
     pf_replace(&slot->inputs, inputs);
-    pf_unref(pf_exchange((void **)&slot->prompt, prompt_new(engine, slot, build, base)));
+    pf_auto(PfPrompt) prompt = prompt_new(engine, slot, build, base);
+    {
+        PF_LOCK(&engine->lock);
+        pf_replace(&slot->prompt, prompt);
+    }
     if (!slot->turn)
         file_slot(engine, world, slot);
     return pf_ref(slot->prompt);
+}
+
+static PfPrompt *attempt(Request *request, const PfWorld *world, PfSlot *slot, PfPrompt *base,
+                         GError **error)
+{
+    if (request->arrival) {
+        pthread_mutex_lock(&slot->lock);
+    } else if (pthread_mutex_trylock(&slot->lock) != 0) { /* a peek waits for no router */
+        PF_LOCK(&request->engine->lock);
+        return pf_ref(slot->prompt);
+    }
+    PfPrompt *prompt = update(request, world, slot, base, error);
+    pthread_mutex_unlock(&slot->lock);
+    return prompt;
 }
 
 PfPrompt *pf_slot_refresh(PfEngine *engine, PfSlot *slot, bool peek, GError **error)

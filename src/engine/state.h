@@ -68,7 +68,7 @@ typedef struct {
     uint64_t world;
     GPtrArray *answers; /* one for each of that world's base or turn routers */
     PfInputs *inputs;
-    PfPrompt *prompt;
+    PfPrompt *prompt; /* set under the engine's lock too, so either will do for reading it */
     PfStamp *stamp;
 } PfSlot;
 

@@ -86,7 +86,10 @@ static void examine_agents(PfEngine *engine, const GPtrArray *known, GPtrArray *
         pf_auto(PfPrompt) prompt = pf_slot_refresh(engine, slot, true, &error);
         if (prompt)
             pf_strings_extend(problems, prompt->build->problems);
-        else if (error)
+        /* Anyone in a chat can make a turn too long, and that is no fault of the fleet. */
+        if (prompt && slot->turn && prompt->build->over_budget)
+            g_ptr_array_remove_index(problems, problems->len - 1);
+        if (error && !slot->turn)
             pf_strings_add(problems, "%s", error->message);
         if (!g_hash_table_contains(is_known, slot->agent))
             pf_strings_add(unknown, "%s", slot->agent);

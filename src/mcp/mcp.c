@@ -1,5 +1,7 @@
 #include "mcp/mcp.h"
 
+#include <math.h>
+
 #define MAX_MESSAGE PF_MIB
 
 /* JSON-RPC's error codes, which stand in the code of a GError here. */
@@ -109,12 +111,21 @@ static cJSON *dispatch(const PfMcpServer *server, const cJSON *request, GError *
     return refuse(error, METHOD_NOT_FOUND, "unknown method \"%.64s\"", method);
 }
 
+/* cJSON would print a large number with too few digits. */
+static cJSON *echo_id(const cJSON *id)
+{
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    if (cJSON_IsNumber(id) && isfinite(id->valuedouble))
+        return cJSON_CreateRaw(g_ascii_dtostr(digits, sizeof digits, id->valuedouble));
+    return id ? cJSON_Duplicate(id, false) : cJSON_CreateNull();
+}
+
 /* Takes `result`. Without one, it is an error response. */
 static cJSON *response(const cJSON *id, cJSON *result, int code, const char *message)
 {
     cJSON *reply = cJSON_CreateObject();
     pf_json_put(reply, "jsonrpc", "2.0");
-    cJSON_AddItemToObject(reply, "id", id ? cJSON_Duplicate(id, false) : cJSON_CreateNull());
+    cJSON_AddItemToObject(reply, "id", echo_id(id));
     if (!cJSON_AddItemToObject(reply, "result", result)) {
         cJSON *error = cJSON_AddObjectToObject(reply, "error");
         pf_json_put_int(error, "code", code);
