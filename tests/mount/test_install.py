@@ -82,7 +82,7 @@ def test_the_package_installs_serves_prompts_and_leaves_nothing_when_removed(bui
             umount ~gateway/mnt
             systemd-analyze verify prismfacet@gateway.service
             man -w prompt-rules; man -w 5 prismfacet
-            zsh -fc 'autoload compinit; compinit -uD; [[ $_comps[prompt-rules] = _prismfacet ]]'
+            zsh -fc 'autoload compinit; compinit -u -D; [[ $_comps[prompt-rules] = _prismfacet ]]'
             fish -c 'complete -C "prompt-rules imp"' | grep import
             printf '#include <prismfacet/router.h>' | cc -fsyntax-only -x c -
         """)

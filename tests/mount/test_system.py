@@ -127,7 +127,7 @@ def test_the_fstab_helper_mounts_nothing_on_a_mistake_or_a_dry_run(
 SHELLS = {
     "bash": ("bash --norc", f"source {PREFIX}/share/bash-completion/completions/prismfacet"),
     "zsh": ("zsh -f", f"fpath+={PREFIX}/share/zsh/site-functions; "
-                      "autoload compinit; compinit -uD; bindkey -e"),
+                      "autoload compinit; compinit -u -D; bindkey -e"),
     "fish": ("fish --no-config",
              f"set fish_complete_path {PREFIX}/share/fish/vendor_completions.d"),
 }
