@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 static struct {
@@ -57,6 +58,19 @@ ssize_t write(int fd, const void *buf, size_t n)
 ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
 {
     return fails_on("write", fd) ? -1 : syscall(SYS_pwrite64, fd, buf, n, offset);
+}
+
+/* Leaves a stump behind when it fails. */
+ssize_t writev(int fd, const struct iovec *iovec, int count)
+{
+    if (!fails_on("write", fd))
+        return syscall(SYS_writev, fd, iovec, count);
+    return syscall(SYS_writev, fd, iovec, count / 2);
+}
+
+int ftruncate64(int fd, off64_t length)
+{
+    return fails_on("truncate", fd) ? -1 : (int)syscall(SYS_ftruncate, fd, length);
 }
 
 int fsync(int fd)

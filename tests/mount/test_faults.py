@@ -16,6 +16,8 @@ from harness import PROGRAM, scale, wait_until
 from stress import Namespace, busy, write_rule
 
 FILES = [f"prompts/{letter}.md" for letter in "abcd"]
+EACH_FAILURE = pytest.mark.parametrize(
+    "error", [errno.EIO, errno.ENOSPC, 0], ids=["EIO", "ENOSPC", "crash"])
 
 
 @pytest.fixture(autouse=True)
@@ -156,7 +158,7 @@ def add_by_command(site, saboteur, key):
     return site.command(argv, status=None).returncode == 0
 
 
-@pytest.mark.parametrize("error", [errno.EIO, errno.ENOSPC, 0], ids=["EIO", "ENOSPC", "crash"])
+@EACH_FAILURE
 @pytest.mark.parametrize("add", [add_by_mount, add_by_command])
 def test_each_step_of_a_save_can_fail(site, add, error):
     site.rules({f"role:r{i}": FILES[0] for i in range(300)})
@@ -192,21 +194,31 @@ def test_each_step_of_a_save_can_fail(site, add, error):
     assert len(site.stored_rules()) == 300
 
 
-@pytest.mark.parametrize("error", [errno.EIO, errno.ENOSPC])
-def test_a_prompt_is_served_and_later_recorded_whichever_write_of_its_record_fails(site, error):
+@EACH_FAILURE
+def test_each_step_of_a_record_can_fail(site, error):
     saboteur = Saboteur(site)
     site.mount(wrapper=saboteur.wrapper)
     site.read("ada")
-    texts = []
-    for step in itertools.count(1):
-        texts.append(f"Version {step}\n")
+    site.status()
+    texts, hits = [], []
+    while not hits or hits[-1]:
+        texts.append(f"Version {len(texts)}\n")
         site.write(FILES[0], texts[-1])
-        saboteur.arm(step, error)
+        served = False
+        saboteur.arm(len(texts), error)
+        with contextlib.suppress(*[] if error else [OSError]):
+            assert site.read("ada") == texts[-1]
+            served = True
+            healthy = site.status()["healthy"]
+        hits.append(saboteur.disarm())
+        if hits[-1] and not error:
+            site.kill()
+            site.mount(wrapper=saboteur.wrapper)
+            healthy = served
+        assert texts[-1].strip() in site.read("ada", "history.jsonl") or not healthy, hits[-1]
         assert site.read("ada") == texts[-1]
-        if not saboteur.disarm():
-            break
-    assert step > 2
-    wait_until(lambda: site.status()["healthy"], what="the problem to clear")
+        wait_until(lambda: site.status()["healthy"], what=f"the problem of {hits[-1]} to clear")
+    assert len(hits) > 3
     assert re.findall(r"Version \d+", site.read("ada", "history.jsonl")) == [
         text.strip() for text in texts]
 
@@ -243,7 +255,7 @@ def test_a_full_disk_refuses_a_rule_and_keeps_the_others(site):
 
 
 @pytest.mark.parametrize("from_the_start", [False, True])
-def test_with_the_state_on_a_full_disk_prompts_are_served_and_recorded_later(site, from_the_start):
+def test_with_the_state_on_a_full_disk_prompts_are_still_served(site, from_the_start):
     with Namespace(site) as space:
         disk = space.tmpfs(site.state)
         if from_the_start:
@@ -260,12 +272,13 @@ def test_with_the_state_on_a_full_disk_prompts_are_served_and_recorded_later(sit
         assert not site.status()["healthy"]
 
         filler.unlink()
+        assert site.read("ada") == site.read("ada", "sessions/chat/SYSTEM.md") == text
         wait_until(lambda: site.status()["healthy"], what="the problem to clear")
         assert text.strip() in site.read("ada", "history.jsonl")
         assert text.strip() in site.read("ada", "prompts/chat.jsonl")
 
 
-@pytest.mark.parametrize("spare", range(4))
+@pytest.mark.parametrize("spare", [0, 1, 2, 3, 5, 7])
 def test_a_shortage_of_descriptors_leaves_no_trace_once_it_is_over(site, spare):
     site.mount()
     site.read("ada")

@@ -189,7 +189,7 @@ SHAPES = {
     "link references": ("prompts/rule.md", "", "[r@]: x\n\n[r@]\n\n", INCLUDE),
     "variables": ("prompts/rule.md", "", "{{prismfacet.agent}}{{prismfacet.v@}}", INCLUDE),
     "table rows": ("work/MEMORY.md", TABLE, "|p@|p@.md|\n", LAST_ROW[1:]),
-    "mentioned rows": ("work/MEMORY.md", TABLE, "|atlas|p@.md|\n", LAST_ROW[1:]),
+    "mentioned rows": ("work/MEMORY.md", TABLE + LAST_ROW[1:], "|atlas|p@.md|\n", ""),
     "tables": ("work/MEMORY.md", "", TABLE + "|p@|f|\n\n", TABLE + LAST_ROW[1:]),
     "table columns": ("work/MEMORY.md", TABLE, "|a", LAST_ROW),
     "long project name": ("work/MEMORY.md", TABLE + "|", "a", "|f|" + LAST_ROW),

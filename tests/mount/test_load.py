@@ -125,6 +125,16 @@ def test_32_readers_among_edits_turns_and_reloads(site):
     assert site.errors() == ""
 
 
+def test_the_daemon_leaves_cleanly_in_the_midst_of_load(site):
+    actions = Fleet(site).actions()
+    for _ in range(scale(3, 30)):
+        site.mount()
+        with pytest.raises(OSError), busy(*actions) as load:
+            wait_until(lambda: min(load.rounds), 60)
+            site.unmount()
+        assert not site.daemon
+
+
 @pytest.mark.once
 @pytest.mark.parametrize("settings", [{}, {"layout": "openclaw", "workspace": "work/{agent}"}],
                          ids=["rules", "workspaces"])

@@ -32,15 +32,13 @@ class Model:
     def prompt(self, agent, message=""):
         names = ["always:always", *(f"role:{role}" for role in self.roles.get(agent, [])),
                  f"agent-id:{agent}", *(f"mention:{each}" for each in PHRASES if each in message)]
-        parts, used = [], set()
+        parts = {}
         for path in (path for name in names for path in self.rules.get(name, [])):
-            real = self.real(path)
-            if real not in self.texts:
-                parts.append(f"[prismfacet: {path} is missing]")
-            elif real not in used:
-                parts.append(self.texts[real])
-            used.add(real)
-        text = "\n\n".join(filter(None, parts))
+            if self.real(path) in self.texts:
+                parts[self.real(path)] = self.texts[self.real(path)]
+            else:
+                parts[path] = f"[prismfacet: {path} is missing]"
+        text = "\n\n".join(filter(None, parts.values()))
         return text and text + "\n"
 
 
