@@ -86,9 +86,9 @@ void pf_explain(PfReport *report, const cJSON *build)
     pf_report_line(report, PF_BOLD, "%s: %s characters, about %s tokens (estimated)",
                    pf_json_string(build, "agent"), pf_word_count(chars).text,
                    pf_word_count(pf_json_int(build, "estimatedTokens")).text);
-    pf_report_line(report, PF_DIM, "hash %.12s, layout %s, paths from %s",
-                   pf_json_string(build, "promptHash"), pf_json_string(build, "layout"),
-                   pf_json_string(build, "home"));
+    pf_report_line(report, PF_DIM, "hash %.12s, layout %s", pf_json_string(build, "promptHash"),
+                   pf_json_string(build, "layout"));
+    pf_report_line(report, PF_DIM, "home %s", pf_json_string(build, "home"));
     explain_routers(report, pf_json_get(build, "routers"));
 
     pf_report_table(report, "rrlll", "LINES CHARS SIZE PART FILE");
