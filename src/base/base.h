@@ -80,7 +80,6 @@ void pf_unlock(pthread_mutex_t **held);
 void pf_cond_wait_for(pthread_cond_t *cond, pthread_mutex_t *mutex, int64_t duration);
 
 /* Loops over a GPtrArray, and over a NULL-terminated list of strings that may itself be NULL. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): these arguments declare a variable. */
 #define PF_EACH(Type, item, array)                                                               \
     for (Type * item, **item##_at = (Type **)(array)->pdata;                                     \
          item##_at && item##_at < (Type **)(array)->pdata + (array)->len && (item = *item##_at); \
@@ -88,4 +87,3 @@ void pf_cond_wait_for(pthread_cond_t *cond, pthread_mutex_t *mutex, int64_t dura
 #define PF_EACH_STRING(item, list)                                          \
     for (const char *item, *const *item##_at = (const char *const *)(list); \
          item##_at && (item = *item##_at); item##_at++)
-/* NOLINTEND(bugprone-macro-parentheses) */

@@ -105,16 +105,20 @@ bool pf_rulebook_journal(PfEngine *engine, PfRulebook *book, bool locked, GError
         return true;
     if (!pf_journal_fingerprint(engine->journal, &fingerprint, &seen, error))
         return false;
-    if (seen && fingerprint == pf_rules_fingerprint(book->rules))
-        return book->journalled = true;
+    if (seen && fingerprint == pf_rules_fingerprint(book->rules)) {
+        book->journalled = true;
+        return true;
+    }
 
     /* Without the lock, this could be a change of ours whose writer is about to log it. */
     pf_autofd int lock = locked ? -1 : pf_rulebook_lock(book, 0, error);
     if (!locked && lock < 0)
         return false;
     pf_sources_sync(engine->sources);
-    return !pf_inputs_hold(book->inputs) ||
-           (book->journalled = log_difference(engine, book, error));
+    if (!pf_inputs_hold(book->inputs))
+        return true;
+    book->journalled = log_difference(engine, book, error);
+    return book->journalled;
 }
 
 static const PfMatcher *mention_matcher(PfRulebook *book)

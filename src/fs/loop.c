@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 #define MAX_THREADS 512
 #define TICK PF_MS
@@ -19,7 +20,7 @@
 
 struct PfLoop {
     struct fuse_session *session;
-    pthread_t caller;
+
     int stop; /* an eventfd */
     int64_t spin;
     _Atomic uint64_t turn; /* odd while the reading thread handles a request */
@@ -84,7 +85,7 @@ static bool lead(PfLoop *loop, struct fuse_buf *buffer)
             return true;
     }
     if (!loop->stopping)
-        pthread_kill(loop->caller, SIGTERM);
+        kill(getpid(), SIGTERM);
     return false;
 }
 
@@ -163,7 +164,7 @@ PfLoop *pf_loop_start(struct fuse_session *session)
     bool has_cpu_to_spare = sched_getaffinity(0, sizeof cpus, &cpus) < 0 || CPU_COUNT(&cpus) > 1;
     PfLoop *loop = g_new0(PfLoop, 1);
     loop->session = session;
-    loop->caller = pthread_self();
+
     loop->stop = eventfd(0, EFD_CLOEXEC);
     loop->spin = has_cpu_to_spare ? SPIN : 0;
     fcntl(fuse_session_fd(session), F_SETFL, O_NONBLOCK);

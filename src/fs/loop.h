@@ -9,7 +9,7 @@
 
 typedef struct PfLoop PfLoop;
 
-/* When the file system is unmounted, the calling thread gets a SIGTERM. */
+/* When the file system is unmounted, the process gets a SIGTERM. */
 PfLoop *pf_loop_start(struct fuse_session *session);
 /* Waits for the requests under way, and frees the loop. */
 void pf_loop_stop(PfLoop *loop);

@@ -69,8 +69,10 @@ bool pf_helper_caught_on_mount(pid_t pid)
     PF_LOCK(&registry_lock);
     for (GSList *link = living; link; link = link->next) {
         PfHelper *helper = link->data;
-        if (helper->pid == session)
-            return helper->on_mount = true;
+        if (helper->pid == session) {
+            helper->on_mount = true;
+            return true;
+        }
     }
     return false;
 }

@@ -76,7 +76,8 @@ static size_t weight_of(const PfLook *look)
 /* An entry stays while anyone holds its file, since its watches are what they rely on. */
 static void sweep(PfSources *sources, int64_t used_before)
 {
-    sources->kept = sources->added = 0;
+    sources->kept = 0;
+    sources->added = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(sources->entries); i++) {
         GHashTableIter iter;
         Entry *entry;

@@ -22,7 +22,7 @@ static void require_text(const char *text)
 
 static void fuzz_rule_write(PfText *bytes)
 {
-    g_auto(GStrv) early = pf_rule_parse_bytes(bytes->str, bytes->len, false, NULL);
+    g_strfreev(pf_rule_parse_bytes(bytes->str, bytes->len, false, NULL));
     g_auto(GStrv) paths = pf_rule_parse_bytes(bytes->str, bytes->len, true, NULL);
     g_autofree char *name = pf_rule_from_file_name(bytes->str);
     if (!paths)
@@ -84,7 +84,7 @@ static void compose(const PfTurn *turn)
     pf_auto(PfBuild) base = recipe.base = pf_compose(&recipe, NULL);
     recipe.turn = turn;
     pf_auto(PfBuild) build = turn ? pf_compose(&recipe, NULL) : pf_ref(base);
-    g_autoptr(cJSON) json = pf_build_to_json(build);
+    cJSON_Delete(pf_build_to_json(build));
     require_text(build->text->str);
 }
 
