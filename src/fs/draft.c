@@ -2,9 +2,14 @@
 
 #include <unistd.h>
 
+#define MAX_DRAFTED (256 * PF_MIB)
+
+static _Atomic size_t drafted; /* by all drafts together */
+
 static void draft_clear(void *data)
 {
     PfDraft *draft = data;
+    drafted -= draft->peak;
     if (draft->type->clear)
         draft->type->clear(draft);
     g_free((char *)draft->place.agent);
@@ -32,6 +37,12 @@ static bool resize(PfDraft *draft, size_t size, GError **error)
     if (size > draft->type->limit)
         return pf_fail(error, PF_ERROR_TOO_BIG, "it is over the limit of %zu MiB",
                        draft->type->limit / PF_MIB);
+    size_t growth = size > draft->peak ? size - draft->peak : 0;
+    if (growth && drafted + growth > MAX_DRAFTED)
+        return pf_fail(error, PF_ERROR_FULL, "open files hold the limit of %zu MiB",
+                       MAX_DRAFTED / PF_MIB);
+    drafted += growth;
+    draft->peak += growth;
     g_string_set_size(draft->bytes, size);
     if (size > old)
         memset(draft->bytes->str + old, 0, size - old);

@@ -25,6 +25,7 @@ struct PfDraft {
 
     pthread_mutex_t lock; /* guards all below, and is held while `type` is called */
     GString *bytes;
+    size_t peak;     /* the most that it has held */
     bool written;    /* since the last close */
     bool emptied;    /* truncated, and not written since */
     GError *refusal; /* once set, all else fails with it */

@@ -158,7 +158,9 @@ static void write_file(fuse_req_t req, fuse_ino_t id, const char *bytes, size_t 
         reply_for_draft(req, draft, was_refused, error);
         return;
     }
-    pf_node_set_size(fs->nodes, pf_node_from_id(fs->nodes, id), pf_draft_size(draft));
+    /* An appender's draft may hold only its own lines, and the offset is the old end. */
+    pf_node_set_size(fs->nodes, pf_node_from_id(fs->nodes, id),
+                     MAX(pf_draft_size(draft), (size_t)offset + size));
     fuse_reply_write(req, size);
 }
 

@@ -97,7 +97,9 @@ async function load(path, ending) {
  */
 function keysOf(answer) {
   const keys = Array.isArray(answer) ? answer : [answer ?? ""];
-  if (keys.every((key) => typeof key === "string" && !/[\0\p{Surrogate}]/u.test(key))) return keys;
+  if (keys.every((key) => typeof key === "string" && !/[\0\p{Surrogate}]/u.test(key))) {
+    return keys.map((key) => key.trim());
+  }
   throw "gave an invalid key: resolve() must return text, a list of texts, or nothing";
 }
 

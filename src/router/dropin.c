@@ -12,9 +12,9 @@
 
 static const char *const script_endings[] = {"ts", "js", "mjs", NULL};
 static const char *const other_endings[] = {
-    "a",    "backup", "bak", "c",   "cc",   "cpp", "d",    "disabled", "go",   "h",   "hpp",
-    "json", "lock",   "log", "md",  "new",  "o",   "old",  "orig",     "part", "rej", "rs",
-    "rst",  "save",   "swp", "tmp", "toml", "txt", "yaml", "yml",      NULL,
+    "a",   "backup", "bak",  "c",   "cc",  "cjs",  "cpp", "d",    "disabled", "go",   "h",
+    "hpp", "json",   "lock", "log", "md",  "new",  "o",   "old",  "orig",     "part", "rej",
+    "rs",  "rst",    "save", "swp", "tmp", "toml", "txt", "yaml", "yml",      NULL,
 };
 static const char *const other_names[] = {"readme", "license", "copying", "makefile", NULL};
 
@@ -27,6 +27,16 @@ char *pf_dropin_name(const char *file_name)
         g_ascii_isalnum(*stem) && pf_is_word(stem, "_-") && !g_strv_contains(other_names, stem) &&
         (!ending || (pf_is_word(ending, "") && !g_strv_contains(other_endings, ending)));
     return is_router ? g_strndup(file_name, strlen(stem)) : NULL;
+}
+
+bool pf_dropin_is_misnamed(const char *file_name)
+{
+    if (strchr("._#", *file_name) || strstr(file_name, ".d.") || strstr(file_name, ".test.") ||
+        strstr(file_name, ".spec."))
+        return false;
+    g_autofree char *name = pf_dropin_name(file_name);
+    return g_str_has_suffix(file_name, ".cjs") ||
+           (!name && pf_dropin_kind(file_name) != PF_ROUTER_EXECUTABLE);
 }
 
 PfRouterKind pf_dropin_kind(const char *file_name)

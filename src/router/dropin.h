@@ -6,6 +6,8 @@
 
 /* The router's name, or NULL if a file of this name is a source, a backup, a note or the like. */
 char *pf_dropin_name(const char *file_name);
+/* Whether a file that is no router was probably meant to be one. */
+bool pf_dropin_is_misnamed(const char *file_name);
 PfRouterKind pf_dropin_kind(const char *file_name);
 
 /* Refuses a file that another user could change. Reads its folders through `inputs`. */

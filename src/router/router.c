@@ -8,8 +8,8 @@
 #define FIRST_REST (5 * PF_SECOND)
 #define LONGEST_REST (60 * PF_SECOND)
 #define MAX_RESTS 10000
-/* A router that times out this often in a row gets less patience with each further agent. */
-#define STRIKES 3
+/* After this many time-outs in a row, a further agent waits only for as long as answers took. */
+#define STRIKES 16
 #define SHORT_DEADLINE (250 * PF_MS)
 
 /* The time that an agent is spared the wait for a router that hung on it. */
@@ -28,7 +28,7 @@ struct PfRouter {
     unsigned strikes;
     bool failing;
     char *last_error;
-    int64_t calls, failures, last_time, total_time, longest_time;
+    int64_t calls, failures, last_time, total_time, longest_time, slowest_answer;
 };
 
 static const char *const kind_names[] = {
@@ -128,7 +128,9 @@ static int64_t patience_for(PfRouter *router, const char *agent, int64_t now)
     const Rest *rest = g_hash_table_lookup(router->rests, agent);
     if (rest && now < rest->until)
         return 0;
-    return router->strikes >= STRIKES && !rest ? SHORT_DEADLINE : PF_ROUTER_DEADLINE;
+    if (router->strikes < STRIKES || rest)
+        return PF_ROUTER_DEADLINE;
+    return CLAMP(4 * router->slowest_answer, SHORT_DEADLINE, PF_ROUTER_DEADLINE);
 }
 
 static void start_rest(PfRouter *router, const char *agent, int64_t now)
@@ -159,6 +161,7 @@ static void count_call(PfRouter *router, const char *agent, int64_t started, con
         start_rest(router, agent, now);
     } else {
         router->strikes = 0;
+        router->slowest_answer = MAX(router->slowest_answer, router->last_time);
         g_hash_table_remove(router->rests, agent);
     }
 }

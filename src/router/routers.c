@@ -117,6 +117,11 @@ static void consider(Load *load, const char *file_name)
 {
     PfRouters *routers = load->routers;
     g_autofree char *name = pf_dropin_name(file_name);
+    if (pf_dropin_is_misnamed(file_name))
+        pf_strings_add(routers->warnings,
+                       "%s: not a router, whose name is letters, digits, - and _, and then .so, "
+                       ".ts, .js or .mjs",
+                       file_name);
     if (!name)
         return;
     g_autofree char *path = g_build_filename(load->plan->folder, file_name, NULL);

@@ -86,7 +86,9 @@ static bool is_being_saved(const PfWalk *walk, int fd, int64_t *since)
     PfSave writers = walk->local ? ask_for_writers(fd) : PF_SAVE_UNKNOWN;
     if (writers != PF_SAVE_UNKNOWN)
         return writers == PF_SAVE_BEGUN;
-    return events == PF_SAVE_BEGUN || ABS(age) < (walk->st.stx_size ? 1 : 5) * BLIND_PAUSE;
+    if (events != PF_SAVE_UNKNOWN)
+        return events == PF_SAVE_BEGUN;
+    return ABS(age) < (walk->st.stx_size ? 1 : 5) * BLIND_PAUSE;
 }
 
 static void read_file(PfLook *look, PfWalk *walk, PfWatcher *watcher, const PfLook *before,

@@ -76,7 +76,9 @@ static void touch(PfLink *link, uint32_t mask)
     PfSave save = PF_SAVE_UNKNOWN;
     if (mask & (IN_CREATE | IN_MODIFY))
         save = PF_SAVE_BEGUN;
-    else if (mask & (IN_CLOSE_WRITE | IN_MOVED_TO))
+    else if (mask & IN_CLOSE_WRITE)
+        save = PF_SAVE_CLOSED;
+    else if (mask & IN_MOVED_TO)
         save = PF_SAVE_DONE;
     else if (mask & IN_ATTRIB)
         save = link->save;

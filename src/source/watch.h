@@ -18,6 +18,7 @@ typedef enum {
 typedef enum {
     PF_SAVE_UNKNOWN,
     PF_SAVE_BEGUN,
+    PF_SAVE_CLOSED, /* by one writer, of whom there may be more */
     PF_SAVE_DONE,
 } PfSave;
 
