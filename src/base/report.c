@@ -63,13 +63,22 @@ static void end_line(PfReport *report)
     g_string_append_c(text, '\n');
 }
 
+/* A path that is wider than `room` is taken a folder at a time. */
+static const char *end_of_word(const char *at, size_t room)
+{
+    at += strspn(at, " ");
+    const char *end = strchrnul(at, ' ');
+    const char *slash = memchr(at, '/', (size_t)(end - at));
+    return slash && width_of(at, end) > room ? slash + 1 : end;
+}
+
 /* Finishes a line that has reached `column`. Further lines start at `indent`. */
 static void wrap(PfReport *report, PfStyle style, const char *text, size_t column, size_t indent)
 {
     bool wraps = report->width >= indent + NARROWEST_WRAP;
     const char *start = text;
     for (const char *at = text, *end; wraps && *at; at = end) {
-        end = strchrnul(at + strspn(at, " "), ' ');
+        end = end_of_word(at, report->width - indent);
         column += width_of(at, end);
         if (column > report->width && at > start) {
             put(report, style, start, at);

@@ -62,8 +62,10 @@ static void print_routers(PfReport *out, const cJSON *routers)
         pf_report_gap(out);
         pf_report_line(out, PF_WARN, "Last error of %s", pf_json_string(router, "name"));
         pf_report_line(out, PF_PLAIN, "  %s", pf_json_string(router, "lastError"));
-        if (pf_json_get(router, "log"))
-            pf_report_verbatim(out, PF_DIM, pf_json_string(router, "log"));
+        const char *log = pf_json_string(router, "log");
+        g_auto(GStrv) lines = g_strsplit(log ? log : "", "\n", -1);
+        PF_EACH_STRING (line, lines)
+            pf_report_line(out, PF_DIM, "  | %s", line);
     }
 }
 
