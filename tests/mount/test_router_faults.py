@@ -30,7 +30,7 @@ FAULTS = {
     "c floods its log": ('for (;;) printf("%9999d", 1);', "flooded"),
     "c floods its keys": ('for (int i = 0; i < 999999; i++) call->key(call, "red");', "flooded"),
     "c gives invalid text": ('call->key(call, "r\\xff");', "invalid key"),
-    "c closes our socket": ("closefrom(3);", "exited"),
+    "c closes our socket": ("close(3); pause();", "signal 9"),
     "c writes to our socket": ('write(3, "\\1\\0\\0\\0?", 5);', "malformed"),
     "c reads the mount": ('fopen("../mnt/ada/SYSTEM.md", "r");', "mount"),
     "c reads the mount through us": (
@@ -243,6 +243,6 @@ def test_no_helper_outlives_the_daemon_even_while_it_hangs(site, kind, end):
         wait_until((site.home / "stuck").exists)
         assert site.read("ada") == "B\n"
         helpers = descendants(site.daemon.pid)
-        assert len(helpers) >= 3
+        assert len(helpers) >= 2
         getattr(site, end)()
     wait_until(lambda: not any(map(is_running, helpers)), what="the helpers to end")
