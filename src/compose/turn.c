@@ -87,17 +87,11 @@ static PfTurn *turn_new(cJSON *root)
     return turn;
 }
 
-bool pf_turn_check_size(const char *name, size_t size, GError **error)
-{
-    return size <= PF_MAX_SOURCE ||
-           pf_fail(error, PF_ERROR_TOO_BIG, "%s: a turn is over the limit of %zu MiB", name,
-                   PF_MAX_SOURCE / PF_MIB);
-}
-
 static PfText *decode(const char *name, PfText *bytes, GError **error)
 {
-    if (!pf_turn_check_size(name, bytes->len, error))
-        return NULL;
+    if (bytes->len > PF_MAX_SOURCE)
+        return pf_fail_null(error, PF_ERROR_TOO_BIG, "%s: a turn is over the limit of %zu MiB",
+                            name, PF_MAX_SOURCE / PF_MIB);
     PfText *text = pf_decode(bytes, error);
     if (!text)
         g_prefix_error(error, "%s: ", name);

@@ -17,6 +17,3 @@ typedef struct {
 /* From the bytes of a turn.json, and from those of a message alone. `name` is for the error. */
 PfTurn *pf_turn_parse(const char *name, PfText *bytes, GError **error);
 PfTurn *pf_turn_from_message(const char *name, PfText *bytes, GError **error);
-
-/* Fails, naming the limit, if a turn cannot have `size` bytes. */
-bool pf_turn_check_size(const char *name, size_t size, GError **error);

@@ -109,6 +109,10 @@ static const char *skip_front_matter(const char *text)
 
 PfText *pf_prompt_text(const PfText *text)
 {
-    const char *start = skip_blank_lines(skip_front_matter(skip_blank_lines(text->str)));
-    return pf_tidy(start, (size_t)(text->str + text->len - start));
+    /* With no LF at all, a CR can only be the end of a line. */
+    g_autofree char *lines =
+        strchr(text->str, '\n') ? NULL : g_strdelimit(g_strdup(text->str), "\r", '\n');
+    const char *start =
+        skip_blank_lines(skip_front_matter(skip_blank_lines(lines ? lines : text->str)));
+    return pf_tidy(start, strlen(start));
 }

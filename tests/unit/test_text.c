@@ -16,6 +16,7 @@ static void front_matter_goes_and_rulers_stay(void **state)
         {"---\n# Title\n---\nHi", "---\n# Title\n---\nHi"},
         {"---\nrole: x\nHi", "---\nrole: x\nHi"},
         {"---\nrole: x\n---", ""},
+        {"---\rrole: x\r---\rHi\rthere", "Hi\nthere"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         pf_auto(PfText) raw = text_of(cases[i][0]);
