@@ -1,5 +1,6 @@
 """Each limit is refused by name under a cap on memory and time. Below it, cost is linear."""
 
+import contextlib
 import errno
 import json
 import os
@@ -161,6 +162,17 @@ def test_sessions_stop_at_their_limit_until_one_is_removed(site, count, size, li
     assert (sessions / "s0/SYSTEM.md").read_text() == ""
     shutil.rmtree(sessions / "s0")
     assert site.turn("ada", "extra", "x") == ""
+
+
+def test_writes_that_are_never_closed_stop_at_256_mib(site):
+    site.mount(wrapper=cap(1024))
+    with pytest.raises(OSError) as refused, contextlib.ExitStack() as files:
+        for _ in range(100):
+            file = files.enter_context(open(site.mnt / "ada/sessions/chat/message", "wb"))
+            file.write(b"x" * 4 * MIB)
+    assert refused.value.errno == errno.ENOSPC
+    assert "256 MiB" in site.errors()
+    assert site.turn("ada", "chat", "x" * 4 * MIB) == ""
 
 
 def repeat(pattern, size):
