@@ -80,7 +80,7 @@ class Site:
             # Routers crash on purpose in the tests.
             "ASAN_OPTIONS": f"{reports}:handle_segv=0:handle_sigbus=0:handle_sigfpe=0",
             "UBSAN_OPTIONS": f"{reports}:print_stacktrace=1",
-            "TSAN_OPTIONS": f"{reports}:suppressions={ROOT}/tests/tsan.supp",
+            "TSAN_OPTIONS": reports,
         }
         (self.home / "prompts").mkdir(parents=True)
         self.settings()
