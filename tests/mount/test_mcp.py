@@ -1,0 +1,238 @@
+"""The MCP server, spoken to in raw JSON-RPC."""
+
+import json
+import subprocess
+
+import pytest
+from composing import MIB, give_rule, give_workspace, json_lines
+from harness import PROGRAM
+
+A, B = "prompts/a.md", "prompts/b.md"
+
+
+def request(method, params=None, id=1):
+    return {"jsonrpc": "2.0", "id": id, "method": method, **({"params": params} if params else {})}
+
+
+def call(tool, **arguments):
+    return request("tools/call", {"name": tool, "arguments": arguments})
+
+
+def add(file, router="role", key="dev", **more):
+    return call("add", router=router, key=key, file=str(file), **more)
+
+
+def exchange(site, *messages, allow=("role:",)):
+    """The replies to `messages`, after which the server must still answer."""
+    lines = [each if isinstance(each, bytes) else json.dumps(each).encode()
+             for each in (*messages, request("ping", id="last"))]
+    done = site.run("mcp", *(f"--allow={prefix}" for prefix in allow), input=b"\n".join(lines),
+                    encoding=None)
+    *replies, last = json_lines(done.stdout.decode())
+    assert last == {"jsonrpc": "2.0", "id": "last", "result": {}}
+    return replies
+
+
+def result(site, message, **options):
+    (reply,) = exchange(site, message, **options)
+    return reply["result"]
+
+
+def refusal(site, message, **options):
+    before = site.stored_rules()
+    outcome = result(site, message, **options)
+    assert outcome["isError"] and site.stored_rules() == before
+    return outcome["content"][0]["text"]
+
+
+@pytest.fixture(autouse=True)
+def home(site):
+    site.ego(ada={"role": "dev"})
+    give_rule(site, "A")
+    site.write(B, "B")
+
+
+@pytest.mark.parametrize("asked, agreed", [("2024-11-05", "2024-11-05"),
+                                           ("2025-06-18", "2025-06-18"),
+                                           ("1999-01-01", "2025-11-25"), (7, "2025-11-25")])
+def test_the_protocol_version_is_negotiated(site, asked, agreed):
+    hello = result(site, request("initialize", {"protocolVersion": asked}))
+    assert (hello["protocolVersion"], hello["serverInfo"]["name"]) == (agreed, "prompt-rules")
+    assert "tools" in hello["capabilities"] and "role:" in hello["instructions"]
+
+
+def test_the_tools_have_schemas_and_annotations(site):
+    tools = {tool["name"]: tool for tool in result(site, request("tools/list"))["tools"]}
+    assert {name: (tool["inputSchema"]["required"], tool["annotations"]["readOnlyHint"])
+            for name, tool in tools.items()} == {
+        "add": (["router", "key", "file"], False), "remove": (["router", "key"], False),
+        "list": ([], True), "test": (["agent"], True), "reload-routers": ([], False)}
+    assert tools["add"]["inputSchema"]["properties"]["append"]["type"] == "boolean"
+
+
+BAD_REQUESTS = {
+    "not json": (b"hello", -32700),
+    "cut short": (b'{"jsonrpc": "2.0", "id": 1, "meth', -32700),
+    "not utf-8": (b'{"jsonrpc": "2.0", "id": 1, "method": "\xff"}', -32700),
+    "nul byte": (b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\0x', -32700),
+    "deep": (b"[" * 100000, -32700),
+    "oversized": (request("ping", {"pad": "x" * 8 * MIB}), -32600),
+    "a number": (b"7", -32600),
+    "empty batch": ([], -32600),
+    "no method": ({"jsonrpc": "2.0", "id": 1}, -32600),
+    "old jsonrpc": ({**request("ping"), "jsonrpc": "1.0"}, -32600),
+    "object as id": (request("ping", id={}), -32600),
+    "unknown method": (request("server/discover"), -32601),
+    "long unknown method": (request("x" + "é" * 100), -32601),
+    "list as params": (request("tools/call", [1]), -32602),
+    "no params": (request("tools/call"), -32602),
+    "unknown tool": (call("undo"), -32602),
+    "missing argument": (call("add", router="role", key="dev"), -32602),
+    "null argument": (call("test", agent=None), -32602),
+    "wrong type": (add(B, append="yes"), -32602),
+    "unknown argument": (call("list", home="/"), -32602),
+    "list as arguments": (request("tools/call", {"name": "list", "arguments": [1]}), -32602),
+}
+
+
+@pytest.mark.parametrize("case", BAD_REQUESTS)
+def test_a_bad_request_gets_an_error_and_the_server_goes_on(site, case):
+    message, code = BAD_REQUESTS[case]
+    (reply,) = exchange(site, message)
+    assert reply["error"]["code"] == code and reply["error"]["message"]
+    assert "result" not in reply and reply["id"] in ([1] if code in (-32601, -32602) else [1, None])
+
+
+def test_notifications_and_blank_lines_get_no_reply_and_change_nothing(site):
+    silent = {key: value for key, value in add(B).items() if key != "id"}
+    assert exchange(site, silent, b"", b" \r", {**silent, "method": "notifications/x"}) == []
+    assert "role:dev" not in site.stored_rules()
+
+
+def test_ids_come_back_as_they_were_sent(site):
+    ids = [0, -1, "", "é\n", 2**31, 1700000000000, 2**53 - 1]
+    pings = [request("ping", id=each) for each in ids]
+    *singly, batch = exchange(site, *pings, pings)
+    assert [reply["id"] for reply in singly] == [reply["id"] for reply in batch] == ids
+
+
+def test_changes_reach_the_mount_and_the_journal(site):
+    site.write("prompts/c.md", "C")
+    site.mount()
+    exchange(site, add(site.home / B), add("prompts/c.md", append=True))
+    assert site.read("ada") == "A\n\nB\n\nC\n"
+    assert site.stored_rules()["role:dev"] == [B, "prompts/c.md"]
+    assert not result(site, call("remove", router="role", key="dev"))["isError"]
+    assert site.read("ada") == "A\n"
+    assert [entry["via"] for entry in site.json("rules", "log")["entries"]] == ["mcp"] * 3
+
+
+def test_list_and_test_say_what_the_commands_say(site):
+    for message, command in [(call("list"), ["list"]),
+                             (call("test", agent="ada"), ["test", "--agent=ada"])]:
+        outcome = result(site, message, allow=())
+        assert outcome["content"][0]["text"] == site.run("rules", *command).stdout
+        assert outcome["structuredContent"] == site.json("rules", *command)
+
+
+def test_reload_routers_works_with_and_without_a_mount(site):
+    assert result(site, call("reload-routers"))["structuredContent"]["mounts"] == []
+    site.mount()
+    assert result(site, call("reload-routers"))["structuredContent"]["mounts"] == [str(site.mnt)]
+
+
+def test_a_running_server_sees_edits_and_a_dry_run_does_not_linger(site):
+    with subprocess.Popen([PROGRAM, "mcp", "--allow=role:"], env=site.env, text=True,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        def ask(message):
+            print(json.dumps(message), file=server.stdin, flush=True)
+            return json.loads(server.stdout.readline())["result"]["structuredContent"]
+
+        assert "+B" in ask(add(B, **{"dry-run": True}))["agents"][0]["diff"]
+        site.write(A, "Edited")
+        assert ask(call("test", agent="ada"))["text"] == "Edited\n"
+        ask(add(B))
+        assert ask(call("test", agent="ada"))["text"] == "Edited\n\nB\n"
+    assert server.returncode == 0
+
+
+@pytest.mark.parametrize("allow", [(), ("agent-id:", "role:dev")])
+@pytest.mark.parametrize("message", [
+    add(B, key="ops"), add(B, "always", "always", append=True), add(B, "always", "role:dev"),
+    add(B, key="ops", **{"dry-run": True}), call("remove", router="always", key="always"),
+])
+def test_a_rule_outside_allow_is_refused(site, message, allow):
+    assert "--allow" in refusal(site, message, allow=allow)
+
+
+@pytest.mark.parametrize("message, reason", [
+    (add("prompts/gone.md"), "no such file"), (add("prompts/sub"), "folder"),
+    (add(f"{A}\n{B}"), "control character"), (add(B, key="a\nb"), "control character"),
+    (add(B, "role:x", "y"), "colon"), (call("remove", router="role", key="none"), "role:none"),
+    (call("test", agent="../ada"), "no agent id"),
+])
+def test_a_call_is_validated_like_any_other_change(site, message, reason):
+    (site.home / "prompts/sub").mkdir()
+    assert reason in refusal(site, message)
+
+
+@pytest.mark.parametrize("path", [
+    "{outside}/x", "../outside/x", "~/outside/x", "prompts/../../outside/x", "prompts/out/x",
+    "prompts/link", "prompts/out/x/y", "prompts/out/x/..", "prompts/out/x/.", "prompts/out/x/",
+    "../outside/x/../../home/prompts/b.md", "prompts/out/x/../../home/prompts/b.md",
+])
+def test_a_path_outside_the_roots_gets_one_answer_whether_or_not_it_exists(site, path):
+    outside = site.folder / "outside"
+    outside.mkdir()
+    (site.home / "prompts/out").symlink_to(outside)
+    (site.home / "prompts/link").symlink_to(outside / "x")
+    message = add(path.format(outside=outside))
+    missing = refusal(site, message)
+    assert "outside the roots" in missing
+    (outside / "x").write_text("SECRET")
+    assert refusal(site, message) == missing
+    (outside / "x").unlink()
+    (outside / "x").mkdir()
+    assert refusal(site, message) == missing
+
+
+def test_an_include_from_outside_shows_neither_text_nor_existence(site):
+    site.write(B, "<!-- include: ../../x.md -->")
+    messages = [add(B, **{"dry-run": True}), call("test", agent="bo")]
+    site.rules({"agent-id:bo": B})
+    missing = exchange(site, *messages)
+    (site.folder / "x.md").write_text("SECRET")
+    assert exchange(site, *messages) == missing
+
+
+@pytest.mark.parametrize("roots", [["prompts"], ["."]])
+def test_no_reply_holds_workspace_text(site, roots):
+    files = {"SOUL.md": "PRIVATE soul", "own.md": "PRIVATE own", "inc.md": "PRIVATE included",
+             "../bo/MEMORY.md": "PRIVATE of another"}
+    give_workspace(site, files, layout="openclaw", roots=roots)
+    site.write(B, "<!-- include: ../ws/ada/inc.md -->")
+    site.rules({"always:always": [A, "ws/ada/own.md", B]})
+    assert "PRIVATE own" in site.run("render", "ada").stdout
+    replies = exchange(site, call("test", agent="ada"), call("test", agent="cy"), call("list"),
+                       add("ws/bo/MEMORY.md", **{"dry-run": True}), add("ws/bo/MEMORY.md"),
+                       call("test", agent="ada"))
+    assert replies[0]["result"]["structuredContent"]["text"].startswith("A\n")
+    assert "PRIVATE" not in json.dumps(replies)
+
+
+def test_no_reply_holds_chat_text_that_a_router_let_slip(site):
+    site.write("routers/loud.mjs", """export const wantsTurn = true;
+        export function resolve(context) {
+          console.error(JSON.stringify(context));
+          throw new Error(JSON.stringify(context));
+        }""")
+    site.mount()
+    site.turn("ada", "s", "PRIVATE")
+    replies = exchange(site, call("reload-routers"), call("test", agent="ada"), call("list"))
+    assert "loud" in json.dumps(replies) and "PRIVATE" not in json.dumps(replies)
+
+
+def test_a_broken_home_is_an_error_of_the_call_and_not_of_the_server(site):
+    site.write("rules.json", "{")
+    outcome = result(site, add(B))
+    assert outcome["isError"] and "rules.json:1:" in outcome["content"][0]["text"]
