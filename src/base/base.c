@@ -1,9 +1,12 @@
 #include "base/base.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdalign.h>
 #include <stddef.h>
 #include <unistd.h>
+
+#define SPIN 60 /* microseconds */
 
 void pf_error_set(GError **error, PfError code, const char *format, ...)
 {
@@ -124,4 +127,12 @@ void pf_cond_wait_for(pthread_cond_t *cond, pthread_mutex_t *mutex, int64_t dura
     int64_t end = g_get_monotonic_time() + duration;
     struct timespec until = {end / PF_SECOND, end % PF_SECOND * 1000};
     pthread_cond_clockwait(cond, mutex, CLOCK_MONOTONIC, &until);
+}
+
+bool pf_spin(int64_t since)
+{
+    if (g_get_monotonic_time() - since > SPIN)
+        return false;
+    sched_yield();
+    return true;
 }

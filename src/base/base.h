@@ -79,6 +79,12 @@ void pf_unlock(pthread_mutex_t **held);
 /* Waits on `cond` for at most `duration`. */
 void pf_cond_wait_for(pthread_cond_t *cond, pthread_mutex_t *mutex, int64_t duration);
 
+/*
+ * Waking a thread costs more than a quick answer takes. So in the first microseconds after `since`,
+ * this yields and returns true, for the caller to poll again rather than sleep.
+ */
+bool pf_spin(int64_t since);
+
 /* Loops over a GPtrArray, and over a NULL-terminated list of strings that may itself be NULL. */
 #define PF_EACH(Type, item, array)                                                               \
     for (Type * item, **item##_at = (Type **)(array)->pdata;                                     \

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <linux/fuse.h>
 #include <poll.h>
-#include <sched.h>
+
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -15,14 +15,12 @@
 #define QUICK_TICK 100 /* while other requests are stuck, more are likely to be */
 #define TICKS_BEFORE_PARKING 50
 #define SPARE_LIFE PF_SECOND
-/* One open() is several requests in a row. Polling this long for the next spares a wake-up each. */
-#define SPIN 60
 
 struct PfLoop {
     struct fuse_session *session;
 
     int stop; /* an eventfd */
-    int64_t spin;
+
     _Atomic uint64_t turn; /* odd while the reading thread handles a request */
     atomic_bool parked;    /* the standby sleeps until it is told */
     atomic_bool stopping;
@@ -52,13 +50,12 @@ static void add_thread(PfLoop *loop, void *(*start)(void *))
 static bool receive(PfLoop *loop, struct fuse_buf *buffer)
 {
     struct pollfd fds[] = {{fuse_session_fd(loop->session), POLLIN, 0}, {loop->stop, POLLIN, 0}};
-    for (int64_t until = g_get_monotonic_time() + loop->spin; !loop->stopping;) {
+    /* One open() is several requests in a row. */
+    for (int64_t since = g_get_monotonic_time(); !loop->stopping;) {
         int size = fuse_session_receive_buf(loop->session, buffer);
         if (size != -EAGAIN && size != -EINTR)
             return size > 0;
-        if (g_get_monotonic_time() < until)
-            sched_yield();
-        else
+        if (!pf_spin(since))
             poll(fds, G_N_ELEMENTS(fds), -1);
     }
     return false;
@@ -160,13 +157,11 @@ static void *work_first(void *data)
 
 PfLoop *pf_loop_start(struct fuse_session *session)
 {
-    cpu_set_t cpus;
-    bool has_cpu_to_spare = sched_getaffinity(0, sizeof cpus, &cpus) < 0 || CPU_COUNT(&cpus) > 1;
     PfLoop *loop = g_new0(PfLoop, 1);
     loop->session = session;
 
     loop->stop = eventfd(0, EFD_CLOEXEC);
-    loop->spin = has_cpu_to_spare ? SPIN : 0;
+
     fcntl(fuse_session_fd(session), F_SETFL, O_NONBLOCK);
 
     PF_LOCK(&loop->lock);

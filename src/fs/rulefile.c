@@ -129,6 +129,12 @@ static void rule_draft_clear(PfDraft *draft)
     g_strfreev(rule->stored);
 }
 
+/* So that the next read does not have to. */
+static void reload_rules(const PfPlace *place)
+{
+    pf_engine_ready(place->fs->engine, NULL);
+}
+
 static bool follows_removal(const PfRemoval *removal, const PfPlace *place)
 {
     return removal->rule && removal->pid == place->pid &&
@@ -150,7 +156,8 @@ static void adopt_removal(RuleDraft *rule, const PfPlace *place)
 
 PfDraft *pf_rule_open(const PfPlace *place, int flags, GError **error)
 {
-    static const PfDraftType type = {sizeof(RuleDraft), PF_MIB, store, retract, rule_draft_clear};
+    static const PfDraftType type = {sizeof(RuleDraft), PF_MIB,           store,
+                                     retract,           rule_draft_clear, reload_rules};
     g_autofree char *name = pf_rule_from_file_name(place->name);
     if (!pf_rules_check_writer(place, error) ||
         !pf_engine_check_rule_name(place->fs->engine, name, error))

@@ -213,9 +213,12 @@ static bool fail_dead(PfHelper *helper, GError **error)
 /* Waits for the wire, and meanwhile keeps the log from filling up. */
 static bool await(PfHelper *helper, short event, int64_t deadline, GError **error)
 {
+    int64_t started = g_get_monotonic_time();
     for (int64_t left; (left = deadline - g_get_monotonic_time()) > 0;) {
         struct pollfd fds[] = {{helper->wire, event, 0}, {helper->log, POLLIN, 0}};
-        poll(fds, G_N_ELEMENTS(fds), (int)(left / PF_MS) + 1);
+        poll(fds, G_N_ELEMENTS(fds), 0);
+        if (!fds[0].revents && !fds[1].revents && !pf_spin(started))
+            poll(fds, G_N_ELEMENTS(fds), (int)(left / PF_MS) + 1);
         if (fds[1].revents)
             read_log(helper);
         if (helper->printed_size > LOG_LIMIT)

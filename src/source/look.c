@@ -110,7 +110,8 @@ static void read_file(PfLook *look, PfWalk *walk, PfWatcher *watcher, const PfLo
         pf_error_set_errno(&file->error, "cannot be read");
         return;
     }
-    bool saving = is_being_saved(walk, fd, &look->since);
+    /* A save that ends during the read shows in the marks, where there are any. */
+    bool saving = !walk->watched && is_being_saved(walk, fd, &look->since);
     if (likely && likely->len == walk->st.stx_size && holds_bytes(fd, likely))
         file->bytes = pf_ref(likely);
     else

@@ -54,8 +54,9 @@ def warm(bench):
     t = in_node(cases)
     row("Warm read, 30 agents", t["30"], "in-process", t["base30"], faster=2)
     row("Warm read, 1,000 agents", t["1000"], "in-process", t["base1000"], faster=30)
+    row("Do-nothing FUSE server", t["floor"], "in-process, 30 agents", t["base30"])
     row("Warm read, 100,000 rules", t["rules"], "3 rules", t["30"], within=1.25)
-    row("Warm read", t["30"], "do-nothing FUSE server", t["floor"])
+    row("Warm read", t["30"], "do-nothing FUSE server", t["floor"], within=1.1)
     row("Warm read", t["30"], "plain file", t["plain"])
     t = in_node({name: cases[name] for name in ["30", "base30", "floor"]}, 20, 20, pause_ms=2)
     row("Warm read after 2 ms idle", t["30"], "in-process", t["base30"])
@@ -96,7 +97,8 @@ def turns(bench):
     row("Turn, 1,000 projects", t["1000"], "in-process", t["base1000"], faster=2)
     row("Turn, 10,000 projects", t["10000"], "20 projects", t["20"], within=1.25)
     for script, text in [("Latin", prose(4000, 1)), ("CJK", "去北京吧，看看项目。" * 133)]:
-        t = in_node({n: ["turn", site.mnt / "ada/sessions/s", [text * n]] for n in [100, 1000]}, 3, 2)
+        session = site.mnt / "ada/sessions/s"
+        t = in_node({n: ["turn", session, [text * n]] for n in [100, 1000]}, 3, 2)
         row(f"Turn, 4 MB {script} message", t["1000"], "10 × 400 KB", 10 * t["100"], within=1.5)
 
 
@@ -108,7 +110,8 @@ def layouts(bench):
         site.write(f"workspace/{name}.md", prose(2032, name))
     site.mount()
     t = in_node({"openclaw": read(site), "plain": read(plain)})
-    row("Warm read, `openclaw` layout", t["openclaw"], "`default`, same size", t["plain"], within=1.05)
+    row("Warm read, `openclaw` layout", t["openclaw"], "`default`, same size", t["plain"],
+        within=1.05)
     busy = "while :; do echo >> log; : > new; rm new; sleep 0.001; done"
     bench.process(["sh", "-c", busy], cwd=site.home / "workspace")
     t = in_node({"busy": read(site), "plain": read(plain)})
@@ -142,7 +145,8 @@ def writes(bench):
         t = in_node({"write": ["write", site.mnt / "rules/role:new", texts],
                      "bare": ["replace", site.folder / "bare.json", site.home / "rules.json"]},
                     10, block)
-        row(f"Rule write among {count:,}", t["write"], "bare durable replace", t["bare"], within=1.5)
+        row(f"Rule write among {count:,}", t["write"], "bare durable replace", t["bare"],
+            within=1.5)
 
 
 @scenario
@@ -167,7 +171,8 @@ def crowds(bench):
             start = time.perf_counter()
             list(pool.map(lambda _: in_node({0: case}, 9, 2000), range(8)))
             return (time.perf_counter() - start) * 1e6 / (8 * 20000)
-        row("Eight readers at once, per read", eight(read(site)), "in-process", eight(compose(site)))
+        row("Eight readers at once, per read", eight(read(site)), "in-process",
+            eight(compose(site)))
 
 
 @scenario
@@ -189,7 +194,7 @@ def commands(bench):
             runner(importer, PROGRAM, "--state", importer.folder / str(next(fresh)), "rules",
                    "import", source)()
         return {"`check`": runner(site, PROGRAM, "check"),
-                "`render --all`": runner(site, PROGRAM, "render", "--all", "-o", site.folder / "out"),
+                "`render --all`": runner(site, PROGRAM, "render", "--all", "-o", site.mnt),
                 "`rules import`": run_import}
 
     small, large = in_turns(cases(1000), 3), in_turns(cases(10000), 3)
