@@ -3,13 +3,14 @@
 /* GLib's normaliser is quadratic, so it gets a few characters at a time. */
 #define CHUNK 32
 #define LONGEST_CHUNK 128
+#define OPENINGS (1U << 18)
 
 /* A trie over the folded bytes. State 0 is the root, which no edge leads to. */
 struct PfMatcher {
     GHashTable *edges; /* the next state, by state and byte */
     GArray *last_name; /* by state: 1 + the number of the last name that ends there, or 0 */
     GArray *same_name; /* by number: 1 + the number of an earlier, equal name, or 0 */
-    guint first[256];  /* the root's edges, which most words get no further than */
+    uint8_t openings[OPENINGS / 8]; /* a bit for the hash of each name's first word */
 };
 
 static bool attaches(gunichar c)
@@ -153,23 +154,34 @@ static void *edge(guint state, char byte)
 
 static guint step(const PfMatcher *matcher, guint state, char byte)
 {
-    return state ? GPOINTER_TO_UINT(g_hash_table_lookup(matcher->edges, edge(state, byte)))
-                 : matcher->first[(uint8_t)byte];
+    return GPOINTER_TO_UINT(g_hash_table_lookup(matcher->edges, edge(state, byte)));
+}
+
+/*
+ * Hashes the ASCII word at `*at`, or else one byte, and moves past it. No name starts or ends
+ * inside such a word, so most words of a message are passed over without a step in the trie.
+ */
+static guint take_opening(const char **at)
+{
+    guint hash = 0;
+    do
+        hash = (hash + (uint8_t) * (*at)++) * 2654435761U;
+    while (g_ascii_isalnum((*at)[-1]) && g_ascii_isalnum(**at));
+    return hash / (G_MAXUINT / OPENINGS + 1);
 }
 
 void pf_matcher_add(PfMatcher *matcher, const char *name)
 {
     g_autofree char *folded = fold(name);
+    guint opening = take_opening(&(const char *){*folded ? folded : " "});
+    matcher->openings[opening / 8] |= 1U << opening % 8;
     guint state = 0;
     for (const char *at = folded; *at; at++) {
         guint next = step(matcher, state, *at);
         if (!next) {
             next = matcher->last_name->len;
             g_array_set_size(matcher->last_name, next + 1);
-            if (state)
-                g_hash_table_insert(matcher->edges, edge(state, *at), GUINT_TO_POINTER(next));
-            else
-                matcher->first[(uint8_t)*at] = next;
+            g_hash_table_insert(matcher->edges, edge(state, *at), GUINT_TO_POINTER(next));
         }
         state = next;
     }
@@ -183,22 +195,15 @@ static int compare_numbers(const void *a, const void *b)
     return (int)(*(const guint *)a - *(const guint *)b);
 }
 
-/* No name starts between two ASCII letters, and most of a message is that. */
-static const char *next_start(const char *at)
-{
-    while (g_ascii_isalnum(at[0]) && g_ascii_isalnum(at[1]))
-        at++;
-    return at + 1;
-}
-
 GArray *pf_matcher_find(const PfMatcher *matcher, const char *message)
 {
     GArray *found = g_array_new(false, false, sizeof(guint));
     g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
     g_autofree char *text = fold(matcher->same_name->len ? message : "");
 
-    for (const char *start = text; *start; start = next_start(start)) {
-        if (!matcher->first[(uint8_t)*start] || !is_boundary(text, start))
+    for (const char *start = text, *next = text; *start; start = next) {
+        guint opening = take_opening(&next);
+        if (!(matcher->openings[opening / 8] & 1U << opening % 8) || !is_boundary(text, start))
             continue;
         guint state = 0;
         for (const char *at = start; (state = step(matcher, state, *at)); at++) {

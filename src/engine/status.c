@@ -142,6 +142,9 @@ cJSON *pf_engine_status(PfEngine *engine)
         pf_history_tidy(engine->history);
     }
     pf_engine_flush(engine, problems);
+    if (engine->unrecorded)
+        pf_strings_add(warnings, "reads since the start that are not on record: %s",
+                       pf_word_count(engine->unrecorded).text);
 
     cJSON *status = cJSON_CreateObject();
     cJSON_AddBoolToObject(status, "healthy", !problems->len);
