@@ -1,7 +1,6 @@
 #include "base/text.h"
 
 #include <nettle/base16.h>
-#include <nettle/sha2.h>
 
 static void text_clear(void *data)
 {
@@ -37,17 +36,31 @@ bool pf_text_equal(const PfText *a, const PfText *b)
     return a == b || (a && b && a->len == b->len && memcmp(a->str, b->str, a->len) == 0);
 }
 
-PfDigest pf_digest(const char *bytes, size_t len)
+PfHasher pf_hasher_new(void)
 {
-    struct sha256_ctx context;
+    PfHasher hasher;
+    sha256_init(&hasher);
+    return hasher;
+}
+
+void pf_hasher_add(PfHasher *hasher, const char *bytes, size_t len)
+{
+    sha256_update(hasher, len, (const uint8_t *)bytes);
+}
+
+PfDigest pf_hasher_end(PfHasher hasher, const char *bytes, size_t len)
+{
     uint8_t raw[SHA256_DIGEST_SIZE];
     PfDigest digest = {0};
-
-    sha256_init(&context);
-    sha256_update(&context, len, (const uint8_t *)bytes);
-    sha256_digest(&context, sizeof raw, raw);
+    pf_hasher_add(&hasher, bytes, len);
+    sha256_digest(&hasher, sizeof raw, raw);
     base16_encode_update(digest.hex, sizeof raw, raw);
     return digest;
+}
+
+PfDigest pf_digest(const char *bytes, size_t len)
+{
+    return pf_hasher_end(pf_hasher_new(), bytes, len);
 }
 
 /* Counting in blocks whose sum fits a byte lets the compiler use its widest vectors. */

@@ -3,6 +3,8 @@
 
 #include "base/base.h"
 
+#include <nettle/sha2.h>
+
 /* Bytes followed by a NUL that `len` does not count. A shared value. */
 typedef struct {
     char *str;
@@ -22,6 +24,13 @@ typedef struct {
 } PfDigest;
 
 PfDigest pf_digest(const char *bytes, size_t len);
+
+/* A digest under way. A copy goes on from the same point. */
+typedef struct sha256_ctx PfHasher;
+PfHasher pf_hasher_new(void);
+void pf_hasher_add(PfHasher *hasher, const char *bytes, size_t len);
+/* The digest of all that was added, and then `bytes`. */
+PfDigest pf_hasher_end(PfHasher hasher, const char *bytes, size_t len);
 
 /* Counts the code points of valid UTF-8, and the occurrences of a byte. */
 size_t pf_count_chars(const char *text, size_t len);

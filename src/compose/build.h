@@ -69,6 +69,7 @@ struct PfBuild {
     PfText *text;
     size_t chars;
     PfDigest hash;
+    PfHasher hasher; /* has the text less its last newline, for turns to go on from */
 };
 
 PfBuild *pf_build_new(const char *agent, const char *home, const char *layout, PfBuild *base);

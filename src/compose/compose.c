@@ -46,8 +46,11 @@ static void join(PfBuild *build, size_t start, size_t end, const char *separator
     at = stpcpy(at, end ? "\n" : "");
 
     build->text = pf_text_adopt(text, (size_t)(at - text));
-    build->chars = pf_count_chars(text, build->text->len);
-    build->hash = pf_digest(text, build->text->len);
+    build->chars = (start ? build->base->chars - 1 : 0) +
+                   pf_count_chars(text + start, build->text->len - start);
+    build->hasher = start ? build->base->hasher : pf_hasher_new();
+    pf_hasher_add(&build->hasher, text + start, end - start);
+    build->hash = pf_hasher_end(build->hasher, text + end, build->text->len - end);
 }
 
 static bool assemble(PfComposer *composer, GError **error)

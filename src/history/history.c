@@ -167,16 +167,22 @@ static bool is_latest(PfDb *db, const PfRecord *record)
                      "ss", record->hash, record->agent);
 }
 
-/* Returns whether it made a record. */
-static bool store(PfHistory *history, const PfRecord *record)
+typedef struct {
+    PfHistory *history;
+    const char *last; /* the id of the last that made a record */
+} Batch;
+
+static void store(const PfRecord *record, const char *id, void *data)
 {
+    Batch *batch = data;
+    PfHistory *history = batch->history;
     PfDb *db = history->db;
     pf_db_run(db,
               "INSERT INTO served VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE"
               "  SET hash = ?2, time = ?3, changed = ?4 WHERE hash != ?2",
               "ssii", record->agent, record->base_hash, record->time_ms, record->base_changed);
     if (!*record->session && is_latest(db, record))
-        return false;
+        return;
 
     PfDigest key = pf_digest(record->sources, strlen(record->sources));
     key.hex[0] = 's';
@@ -188,21 +194,19 @@ static bool store(PfHistory *history, const PfRecord *record)
     /* A command that has not read the settings leaves the limits to the next that has. */
     if (history->keep_bytes && history->unchecked > batch_bytes(history) / 2)
         apply_limits(history);
-    return true;
+    batch->last = id;
 }
 
 /* A crash can come between the commit and the emptying of the spool, so the place is stored too. */
-static void store_batch(PfHistory *history, const PfText *batch)
+static void store_batch(PfHistory *history, const PfText *bytes)
 {
     PfDb *db = history->db;
     sqlite3_stmt *row = pf_db_query(db, "SELECT last FROM spooled", "");
-    size_t at = pf_spool_skip(batch, pf_db_step(db, row) ? pf_db_string(row, 0) : NULL);
-    const char *last = NULL;
-    PfRecord record;
-    for (const char *id; (id = pf_spool_next(batch, &at, &record));)
-        last = store(history, &record) ? id : last;
-    if (last)
-        pf_db_run(db, "REPLACE INTO spooled VALUES (1, ?)", "s", last);
+    g_autofree char *stored = pf_db_step(db, row) ? g_strdup(pf_db_string(row, 0)) : NULL;
+    Batch batch = {history, NULL};
+    pf_spool_read(bytes, stored, store, &batch);
+    if (batch.last)
+        pf_db_run(db, "REPLACE INTO spooled VALUES (1, ?)", "s", batch.last);
 }
 
 static bool settle(PfHistory *history, GError **error)

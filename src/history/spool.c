@@ -12,7 +12,9 @@
 
 #define PATIENCE (250 * PF_MS)
 
-/* A record is this byte, which UTF-8 never holds, and then its fields, each ending in a NUL. */
+/* A record is this byte, which UTF-8 never holds, and then its fields, each ending in a NUL. The
+ * prompt is BASE, which lacks its last newline, and then TEXT. BASE is left empty when an earlier
+ * record has it. */
 #define START "\xFF"
 enum {
     ID,
@@ -22,6 +24,7 @@ enum {
     HASH,
     BASE_HASH,
     SOURCES,
+    BASE,
     TEXT,
     FIELDS
 };
@@ -29,8 +32,11 @@ enum {
 struct PfSpool {
     char *folder;
     char *path;
-    pthread_mutex_t lock; /* guards the descriptor, and is held along with the file's lock */
+    pthread_mutex_t lock; /* guards all below, and is held along with the file's lock */
     int fd;
+    GHashTable
+        *bases; /* the hashes of those that are in the file, while it has this size and age */
+    struct stat as_left;
 };
 
 static void spool_clear(void *data)
@@ -39,6 +45,7 @@ static void spool_clear(void *data)
     g_free(spool->folder);
     g_free(spool->path);
     pf_close(&spool->fd);
+    g_hash_table_unref(spool->bases);
 }
 
 PfSpool *pf_spool_new(const char *folder)
@@ -47,6 +54,7 @@ PfSpool *pf_spool_new(const char *folder)
     spool->folder = g_strdup(folder);
     spool->path = g_build_filename(folder, "history-1.spool", NULL);
     spool->fd = -1;
+    spool->bases = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return spool;
 }
 
@@ -64,6 +72,9 @@ static bool lock_file(PfSpool *spool, size_t *size, GError **error)
         if (!st.st_nlink)
             pf_close(&spool->fd);
     }
+    if (!st.st_size || st.st_size != spool->as_left.st_size ||
+        st.st_mtim.tv_nsec != spool->as_left.st_mtim.tv_nsec)
+        g_hash_table_remove_all(spool->bases);
     *size = (size_t)st.st_size;
     return true;
 }
@@ -76,17 +87,33 @@ static bool write_record(PfSpool *spool, const PfRecord *record, size_t *size)
                pf_serial());
     g_snprintf(numbers, sizeof numbers, "%" PRId64 " %" PRId64 " %u %zu", record->time_ms,
                record->base_changed, record->uid, record->base_len);
-    const char *fields[FIELDS] = {id,           numbers,           record->agent,   record->session,
-                                  record->hash, record->base_hash, record->sources, record->text};
-    struct iovec pieces[FIELDS];
-    size_t total = 0;
+    size_t shared = record->base_len - (record->base_len > 0);
+    const char *fields[FIELDS] = {id,
+                                  numbers,
+                                  record->agent,
+                                  record->session,
+                                  record->hash,
+                                  record->base_hash,
+                                  record->sources,
+                                  "",
+                                  record->text + shared};
+    bool known = g_hash_table_contains(spool->bases, record->base_hash);
+    struct iovec pieces[FIELDS + 1];
+    size_t total = pieces[BASE].iov_len = known ? 0 : shared;
+    pieces[BASE].iov_base = (char *)record->text;
     for (int i = 0; i < FIELDS; i++)
-        total += (pieces[i] = (struct iovec){(char *)fields[i], strlen(fields[i]) + 1}).iov_len;
+        total +=
+            (pieces[i + (i >= BASE)] = (struct iovec){(char *)fields[i], strlen(fields[i]) + 1})
+                .iov_len;
 
     errno = ENOSPC; /* which is what a short write means */
-    bool whole = writev(spool->fd, pieces, FIELDS) == (ssize_t)total;
+    if (writev(spool->fd, pieces, FIELDS + 1) != (ssize_t)total)
+        return false;
+    if (!known)
+        g_hash_table_add(spool->bases, g_strdup(record->base_hash));
+    fstat(spool->fd, &spool->as_left);
     *size += total;
-    return whole;
+    return true;
 }
 
 bool pf_spool_append(PfSpool *spool, const PfRecord *record, size_t limit, size_t *size,
@@ -129,46 +156,55 @@ void pf_spool_release(PfSpool *spool, bool empty_it)
     pthread_mutex_unlock(&spool->lock);
 }
 
-/* A crash or a full disk can cut a record short, and a power cut can leave anything. */
-static bool parse(const char *start, const char *end, PfRecord *record)
+/* Returns false if the record was cut short, as by a crash or a full disk. */
+static bool split(const char *start, const char *end, const char *fields[FIELDS])
 {
-    const char *fields[FIELDS + 1] = {start};
     for (int i = 0; i < FIELDS; i++) {
-        const char *nul = memchr(fields[i], '\0', (size_t)(end - fields[i]));
+        const char *nul = memchr(start, '\0', (size_t)(end - start));
         if (!nul)
             return false;
-        fields[i + 1] = nul + 1;
+        fields[i] = start;
+        start = nul + 1;
     }
-    char *number = (char *)fields[NUMBERS];
-    *record = (PfRecord){.agent = fields[AGENT],
-                         .session = fields[SESSION],
-                         .hash = fields[HASH],
-                         .base_hash = fields[BASE_HASH],
-                         .sources = fields[SOURCES],
-                         .text = fields[TEXT]};
-    record->time_ms = g_ascii_strtoll(number, &number, 10);
-    record->base_changed = g_ascii_strtoll(number, &number, 10);
-    record->uid = (uid_t)g_ascii_strtoull(number, &number, 10);
-    record->base_len = g_ascii_strtoull(number, &number, 10);
-    size_t len = strlen(record->text);
-    return record->base_len <= len && g_str_equal(pf_digest(record->text, len).hex, record->hash);
+    return true;
 }
 
-const char *pf_spool_next(const PfText *bytes, size_t *at, PfRecord *record)
+static void deliver(const char *const fields[FIELDS], const char *base, PfSpoolFunc *visit,
+                    void *data)
+{
+    g_autofree char *text = g_strconcat(base ? base : "", fields[TEXT], NULL);
+    char *number = (char *)fields[NUMBERS];
+    PfRecord record = {.agent = fields[AGENT],
+                       .session = fields[SESSION],
+                       .hash = fields[HASH],
+                       .base_hash = fields[BASE_HASH],
+                       .sources = fields[SOURCES],
+                       .text = text};
+    record.time_ms = g_ascii_strtoll(number, &number, 10);
+    record.base_changed = g_ascii_strtoll(number, &number, 10);
+    record.uid = (uid_t)g_ascii_strtoull(number, &number, 10);
+    record.base_len = g_ascii_strtoull(number, &number, 10);
+    /* A power cut can leave anything in the file. */
+    size_t len = strlen(text);
+    if (record.base_len <= len && g_str_equal(pf_digest(text, len).hex, record.hash))
+        visit(&record, fields[ID], data);
+}
+
+void pf_spool_read(const PfText *bytes, const char *stored, PfSpoolFunc *visit, void *data)
 {
     const char *end = bytes->str + bytes->len;
-    for (const char *start; (start = memchr(bytes->str + *at, *START, bytes->len - *at));) {
-        const char *next = memchr(start + 1, *START, (size_t)(end - start - 1));
-        *at = (size_t)((next ? next : end) - bytes->str);
-        if (parse(start + 1, bytes->str + *at, record))
-            return start + 1;
-    }
-    return NULL;
-}
+    g_autofree char *mark = g_strconcat(START, stored, NULL);
+    const char *done = stored ? memmem(bytes->str, bytes->len, mark, strlen(mark) + 1) : NULL;
+    g_autoptr(GHashTable) bases = g_hash_table_new(g_str_hash, g_str_equal);
 
-size_t pf_spool_skip(const PfText *bytes, const char *id)
-{
-    g_autofree char *start = g_strconcat(START, id, NULL);
-    const char *found = id ? memmem(bytes->str, bytes->len, start, strlen(start) + 1) : NULL;
-    return found ? (size_t)(found + 1 - bytes->str) : 0;
+    for (const char *start = memchr(bytes->str, *START, bytes->len), *next; start; start = next) {
+        const char *fields[FIELDS];
+        next = memchr(start + 1, *START, (size_t)(end - start - 1));
+        if (!split(start + 1, next ? next : end, fields))
+            continue;
+        if (*fields[BASE])
+            g_hash_table_insert(bases, (char *)fields[BASE_HASH], (char *)fields[BASE]);
+        if (!done || start > done)
+            deliver(fields, g_hash_table_lookup(bases, fields[BASE_HASH]), visit, data);
+    }
 }

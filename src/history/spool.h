@@ -20,10 +20,6 @@ bool pf_spool_is_empty(PfSpool *spool);
 PfText *pf_spool_take(PfSpool *spool, GError **error);
 void pf_spool_release(PfSpool *spool, bool empty_it);
 
-/*
- * Reads the next whole record after `*at`, which starts as 0, into `record`, which then borrows
- * from `bytes`. Returns an id that no other record has, or NULL at the end.
- */
-const char *pf_spool_next(const PfText *bytes, size_t *at, PfRecord *record);
-/* Where to go on from, if the record `id` and those before it are stored already. */
-size_t pf_spool_skip(const PfText *bytes, const char *id);
+/* Visits each whole record in `bytes` that comes after the one with the id `stored`, if any. */
+typedef void PfSpoolFunc(const PfRecord *record, const char *id, void *data);
+void pf_spool_read(const PfText *bytes, const char *stored, PfSpoolFunc *visit, void *data);

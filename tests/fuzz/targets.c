@@ -120,11 +120,14 @@ static void fuzz_wire(PfText *bytes)
     pf_frame_clear(&frame);
 }
 
+static void check_record(const PfRecord *record, const char *id, void *data)
+{
+    g_assert_true(record->base_len <= strlen(record->text));
+}
+
 static void fuzz_spool(PfText *bytes)
 {
-    PfRecord record;
-    for (size_t at = pf_spool_skip(bytes, "a"); pf_spool_next(bytes, &at, &record);)
-        g_assert_true(record.base_len <= strlen(record.text));
+    pf_spool_read(bytes, "z", check_record, NULL);
 }
 
 static cJSON *echo_tool(void *data, const char *tool, const cJSON *arguments, char **text,
