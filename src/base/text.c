@@ -36,6 +36,13 @@ bool pf_text_equal(const PfText *a, const PfText *b)
     return a == b || (a && b && a->len == b->len && memcmp(a->str, b->str, a->len) == 0);
 }
 
+PfText *pf_text_keep_once(_Atomic(PfText *) *slot, PfText *text)
+{
+    if (!atomic_compare_exchange_strong(slot, &(PfText *){NULL}, text))
+        pf_unref(text);
+    return *slot;
+}
+
 PfHasher pf_hasher_new(void)
 {
     PfHasher hasher;

@@ -17,6 +17,8 @@ PfText *pf_text_take(GString *string);
 /* Takes a NUL-terminated string from g_malloc(). */
 PfText *pf_text_adopt(char *str, size_t len);
 bool pf_text_equal(const PfText *a, const PfText *b);
+/* Takes `text`, and stores it unless another thread was first. Returns what is stored. */
+PfText *pf_text_keep_once(_Atomic(PfText *) *slot, PfText *text);
 
 /* A SHA-256, in lower-case hex. */
 typedef struct {

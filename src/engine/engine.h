@@ -49,6 +49,7 @@ struct PfPrompt {
     /* Private. */
     PfPrompt *base;
     PfStamp *stamp;
+    _Atomic(PfText *) sources; /* its sourceDigest */
     _Atomic(PfText *) json;
     _Atomic(PfText *) quoted; /* its text as an open JSON string, less the last newline */
 };
@@ -58,6 +59,8 @@ PfPrompt *pf_engine_prompt(PfEngine *engine, const char *agent, GError **error);
 PfPrompt *pf_engine_turn(PfEngine *engine, const char *agent, const char *session, PfTurn *turn,
                          GError **error);
 
+/* Does ahead of time what pf_engine_serve() can do without recording anything. */
+void pf_prompt_prepare(PfPrompt *prompt);
 /* Puts a prompt on record; call before handing out its text. Trouble here is only a problem. */
 void pf_engine_serve(PfEngine *engine, PfPrompt *prompt);
 /* Moves the latest records into the database, and appends what is wrong with the state. */

@@ -95,6 +95,7 @@ static void prompt_clear(void *data)
     g_free(prompt->session);
     pf_unref(prompt->base);
     pf_unref(prompt->stamp);
+    pf_unref(prompt->sources);
     pf_unref(prompt->json);
     pf_unref(prompt->quoted);
 }
@@ -286,14 +287,6 @@ cJSON *pf_prompt_to_json(const PfPrompt *prompt)
     return json;
 }
 
-/* Stores `text` unless another thread was first, and returns what is stored. Takes `text`. */
-static PfText *keep_once(_Atomic(PfText *) *slot, PfText *text)
-{
-    if (!atomic_compare_exchange_strong(slot, &(PfText *){NULL}, text))
-        pf_unref(text);
-    return *slot;
-}
-
 /* Escaping is most of the work, so a turn escapes only what it adds to its base. */
 static char *quote_turn(const PfPrompt *prompt)
 {
@@ -303,7 +296,7 @@ static char *quote_turn(const PfPrompt *prompt)
         g_autofree char *start = g_strndup(base->build->text->str, shared);
         GString *quoted = g_string_new(NULL);
         pf_json_quote(quoted, start);
-        keep_once(&base->quoted, pf_text_take(g_string_truncate(quoted, quoted->len - 1)));
+        pf_text_keep_once(&base->quoted, pf_text_take(g_string_truncate(quoted, quoted->len - 1)));
     }
     const PfText *start = base->quoted;
     g_autoptr(GString) rest = g_string_new(NULL);
@@ -322,5 +315,5 @@ PfText *pf_prompt_json_text(PfPrompt *prompt)
         return pf_json_print(json, true);
     g_autofree char *quoted = quote_turn(prompt);
     cJSON_ReplaceItemInObject(json, "compiledText", cJSON_CreateRaw(quoted));
-    return pf_retain(keep_once(&prompt->json, pf_json_print(json, false)));
+    return pf_retain(pf_text_keep_once(&prompt->json, pf_json_print(json, false)));
 }

@@ -1,11 +1,20 @@
 /* Puts served prompts on record. */
 #include "engine/state.h"
 
-static bool write_record(PfEngine *engine, const PfPrompt *prompt)
+void pf_prompt_prepare(PfPrompt *prompt)
+{
+    if (prompt->sources)
+        return;
+    g_autoptr(cJSON) list = pf_build_sources(prompt->build);
+    char *sources = cJSON_PrintUnformatted(list);
+    pf_text_keep_once(&prompt->sources, pf_text_adopt(sources, strlen(sources)));
+}
+
+static bool write_record(PfEngine *engine, PfPrompt *prompt)
 {
     const PfPrompt *base = prompt->base ? prompt->base : prompt;
-    g_autoptr(cJSON) list = pf_build_sources(prompt->build);
-    g_autofree char *sources = cJSON_PrintUnformatted(list);
+    pf_prompt_prepare(prompt);
+    const PfText *sources = prompt->sources;
     PfRecord record = {
         .agent = prompt->build->agent,
         .session = prompt->session ? prompt->session : PF_NO_SESSION,
@@ -13,7 +22,7 @@ static bool write_record(PfEngine *engine, const PfPrompt *prompt)
         .time_ms = g_get_real_time() / PF_MS,
         .hash = prompt->build->hash.hex,
         .text = prompt->build->text->str,
-        .sources = sources,
+        .sources = sources->str,
         .base_hash = base->build->hash.hex,
         .base_len = base->build->text->len,
         .base_changed = base->changed,

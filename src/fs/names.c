@@ -34,6 +34,9 @@ static void look_up(fuse_req_t req, fuse_ino_t parent, const char *name)
         pf_ticket_issue(fs->tickets, &place, node, version);
     if (fuse_reply_entry(req, &entry) < 0)
         pf_node_forget(fs->nodes, node, 1);
+    /* The caller takes a while to wake up, and OPEN usually comes next. */
+    else if (version && version->prompt)
+        pf_prompt_prepare(version->prompt);
 }
 
 static void forget(fuse_req_t req, fuse_ino_t id, uint64_t lookups)

@@ -42,7 +42,8 @@ static bool enter(PfWalk *walk, PfWatcher *watcher, int fd, const struct statx *
     if (fd < 0)
         return false;
     if (walk->fd < 0 || st->stx_mnt_id != walk->st.stx_mnt_id) {
-        pf_watcher_drain(watcher); /* the mount may be newer than what we know of the table */
+        if (walk->fd >= 0)
+            pf_watcher_drain(watcher); /* the mount may be newer than our copy of the table */
         PfMountKind kind = pf_watcher_mount_kind(watcher, st->stx_mnt_id);
         if (kind.ours) {
             close(fd);
