@@ -156,6 +156,19 @@ static int64_t missing_since(const PfWalk *walk)
     return heard ? MIN(since, heard) : since;
 }
 
+/* After most edits, the way to the file's folder is as it was. */
+static bool find_trail(const PfLook *before, PfTrail *trail)
+{
+    if (!before || !before->watched || !before->file->bytes)
+        return false;
+    *trail = (PfTrail){before->file->real, before->file->links, (PfMark *)before->marks->data,
+                       before->marks->len - 2};
+    for (guint i = 0; i < trail->steps; i++)
+        if (!pf_mark_holds(&trail->marks[i]))
+            return false;
+    return true;
+}
+
 static void look_clear(void *data)
 {
     PfLook *look = data;
@@ -168,7 +181,8 @@ PfLook *pf_look(PfWatcher *watcher, const char *path, PfReadKind kind, const PfL
 {
     bool to_file = kind == PF_READ_SOURCE || kind == PF_READ_DATA;
     g_auto(PfWalk) walk;
-    pf_walk(&walk, watcher, path, to_file, before && before->watched ? before->marks : NULL);
+    PfTrail trail;
+    pf_walk(&walk, watcher, path, to_file, to_file && find_trail(before, &trail) ? &trail : NULL);
 
     PfLook *look = pf_new(PfLook, look_clear);
     PfFile *file = look->file = pf_file_new(path, kind);

@@ -4,29 +4,29 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define MAX_LINKS 40
 
 void pf_walk_watch(PfWalk *walk, PfWatcher *watcher, PfWatchKind kind, const char *name)
 {
-    guint index = walk->marks->len;
-    /* A file's own marks are always new: whether it is whole cannot rest on an undrained event. */
-    if (walk->known && (kind != PF_WATCH_STEP || index >= walk->known->len ||
-                        !pf_mark_holds(&g_array_index(walk->known, PfMark, index))))
-        walk->known = NULL;
-    if (walk->known)
-        pf_marks_add_copy(walk->marks, &g_array_index(walk->known, PfMark, index));
-    else if (!walk->local || !pf_watcher_mark(watcher, walk->fd, kind, name, walk->marks))
+    if (!walk->local || !pf_watcher_mark(watcher, walk->fd, kind, name, walk->marks))
         walk->watched = false;
 }
 
-/* Opens without following, and asks nothing of the file system that it lands on. */
+/* Asks nothing of the file system, which may be our own. */
+static bool examine(int fd, struct statx *st)
+{
+    return fd >= 0 && statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC,
+                            STATX_BASIC_STATS | STATX_MNT_ID, st) == 0;
+}
+
 static int look(int folder, const char *name, struct statx *st, GError **error)
 {
     int fd = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    if (fd >= 0 && statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC,
-                         STATX_BASIC_STATS | STATX_MNT_ID, st) == 0)
+    if (examine(fd, st))
         return fd;
     if (errno == ENOENT || errno == ENOTDIR)
         pf_error_set(error, PF_ERROR_NOT_FOUND, "no such file");
@@ -110,14 +110,35 @@ static bool step(PfWalk *walk, PfWatcher *watcher, const char *name, GString *re
     return follow(walk, watcher, link, rest);
 }
 
-void pf_walk(PfWalk *walk, PfWatcher *watcher, const char *path, bool to_file, const GArray *known)
+/* Goes straight to the trail's last folder. A symlink that has just appeared there fails this. */
+static bool resume(PfWalk *walk, PfWatcher *watcher, const PfTrail *trail, GString *rest)
+{
+    const char *name = strrchr(trail->real, '/');
+    g_autofree char *folder = g_path_get_dirname(trail->real);
+    struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+                           .resolve = RESOLVE_NO_SYMLINKS};
+    int fd = (int)syscall(SYS_openat2, AT_FDCWD, folder, &how, sizeof how);
+    struct statx st;
+    if (!examine(fd, &st))
+        pf_close(&fd);
+    if (!enter(walk, watcher, fd, &st))
+        return false;
+    for (guint i = 0; i < trail->steps; i++)
+        pf_marks_add_copy(walk->marks, &trail->marks[i]);
+    pf_strings_extend(walk->links, trail->links);
+    g_string_append_len(walk->real, trail->real, name - trail->real);
+    g_string_assign(rest, name);
+    return true;
+}
+
+void pf_walk(PfWalk *walk, PfWatcher *watcher, const char *path, bool to_file, const PfTrail *trail)
 {
     *walk = (PfWalk){
         .fd = -1,
         .real = g_string_new(NULL),
         .links = pf_strings_new(),
         .marks = pf_marks_new(),
-        .known = known,
+
         .watched = true,
     };
     if (strlen(path) >= PATH_MAX) {
@@ -125,7 +146,8 @@ void pf_walk(PfWalk *walk, PfWatcher *watcher, const char *path, bool to_file, c
         return;
     }
     g_autoptr(GString) rest = g_string_new(path);
-    bool ok = enter_root(walk, watcher);
+    bool ok = (trail && resume(walk, watcher, trail, rest)) ||
+              (!walk->error && enter_root(walk, watcher));
     for (char *name; (name = take_name(rest)); g_free(name)) {
         append_name(walk->real, name);
         ok = ok && step(walk, watcher, name, rest, to_file);

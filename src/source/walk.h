@@ -9,20 +9,28 @@
 #include <sys/stat.h>
 
 typedef struct {
-    int fd;              /* O_PATH, on what the path names; after an error, on the last folder */
-    struct statx st;     /* of `fd` */
-    GString *real;       /* the path without symlinks; the part that does not exist is as written */
-    GPtrArray *links;    /* the real path of each symlink that was followed */
-    GArray *marks;       /* of PfMark, one a step */
-    const GArray *known; /* those of an earlier walk, for as long as this one retraces it */
-    bool local;          /* `fd` is on a local file system */
-    bool watched;        /* the marks will notice any change to where the path leads */
-    GError *error;       /* holds no path */
+    int fd;           /* O_PATH, on what the path names; after an error, on the last folder */
+    struct statx st;  /* of `fd` */
+    GString *real;    /* the path without symlinks; the part that does not exist is as written */
+    GPtrArray *links; /* the real path of each symlink that was followed */
+    GArray *marks;    /* of PfMark, one a step */
+
+    bool local;    /* `fd` is on a local file system */
+    bool watched;  /* the marks will notice any change to where the path leads */
+    GError *error; /* holds no path */
 } PfWalk;
 
-/* `path` is absolute. With `to_file`, the last folder also reports writes. `known` is the marks of
- * an earlier, fully watched walk of this path, or NULL. */
-void pf_walk(PfWalk *walk, PfWatcher *watcher, const char *path, bool to_file, const GArray *known);
+/* How an earlier walk of the same path came to its file. All is borrowed. */
+typedef struct {
+    const char *real;
+    const GPtrArray *links;
+    const PfMark *marks; /* of the steps before the last, which all still hold */
+    guint steps;
+} PfTrail;
+
+/* `path` is absolute. With `to_file`, the last folder also reports writes. `trail` may be NULL. */
+void pf_walk(PfWalk *walk, PfWatcher *watcher, const char *path, bool to_file,
+             const PfTrail *trail);
 void pf_walk_clear(PfWalk *walk);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PfWalk, pf_walk_clear)
 
