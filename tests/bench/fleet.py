@@ -27,6 +27,12 @@ def prose(size, seed):
 class Bench(contextlib.ExitStack):
     """One scenario. Its mounts and folders go when it ends."""
 
+    def on_one_core(self):
+        """Whether a daemon shares its reader's core would outweigh what two mounts differ in."""
+        cores = os.sched_getaffinity(0)
+        self.callback(os.sched_setaffinity, 0, cores)
+        os.sched_setaffinity(0, {min(cores)})
+
     def fleet(self, agents=30, rules=3, size=4096, **settings):
         """ada gets three files of `size` bytes, and each other agent two of those."""
         site = Site(os.path.realpath(tempfile.mkdtemp(prefix="pf-bench-")))

@@ -65,6 +65,7 @@ def warm(bench):
 
 @scenario
 def routers(bench):
+    bench.on_one_core()
     sites = {name: bench.fleet() for name in ["none", "declared", "so", "js", "executable"]}
     sample = (ROOT / "routers/sample.c").read_text()
     sites["declared"].compile_router(sample, "routers/team.so")
@@ -104,6 +105,7 @@ def turns(bench):
 
 @scenario
 def layouts(bench):
+    bench.on_one_core()
     plain = bench.mounted(size=8192)
     site = bench.fleet(layout="openclaw", workspace="workspace")
     for name in ["AGENTS", "SOUL", "TOOLS", "IDENTITY", "USER", "MEMORY"]:
