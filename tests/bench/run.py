@@ -24,7 +24,7 @@ def scenario(function):
 
 def row(what, ours, beside, theirs, faster=None, within=None, unit="µs"):
     """`faster` and `within` are targets: at least so many times faster, at most so much slower."""
-    ratio = f"{theirs / ours:.2f}x faster" if faster else f"{ours / theirs:.2f}x"
+    ratio = f"{theirs / ours:.2f}x as fast" if faster else f"{ours / theirs:.2f}x"
     target = f"≥ {faster}x" if faster else f"≤ {within}x" if within else ""
     if (faster and theirs / ours < faster) or (within and ours / theirs > within):
         missed.append(what)
