@@ -1,9 +1,9 @@
 // Sorts the parts of a build into the fields of the hook's result.
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 
 /**
  * @typedef {{section: string, path?: string, offset: number, bytes: number, byMessage: boolean,
- *   inWorkspace: boolean}} Part
+ *   inWorkspace: boolean, includes: {path: string}[]}} Part
  * @typedef {{compiledText: string, home: string, parts: Part[], problems: string[]}} Build
  */
 
@@ -20,16 +20,21 @@ const BOOTSTRAP_FILES = [
 ];
 
 /**
- * OpenClaw adds workspace files itself, or withholds them on purpose, as MEMORY.md in a group chat.
- * Only projects are ours to add, and a project may not stand for one of those files.
+ * OpenClaw adds its bootstrap files itself, or withholds them on purpose, as MEMORY.md in a group
+ * chat. No rule or project may bring one back. A project's own AGENTS.md, further down, is not one.
  * @param {Build} build
  * @param {Part} part
  * @param {string | undefined} workspace
  */
 function belongsToOpenClaw(build, part, workspace) {
-  if (part.section !== "projects") return part.inWorkspace;
-  const path = resolve(build.home, part.path ?? "");
-  return !!workspace && BOOTSTRAP_FILES.some((name) => resolve(workspace, name) === path);
+  if (!part.inWorkspace) return false;
+  if (part.section === "workspace") return true;
+  return [part, ...part.includes].some(({ path }) => {
+    const name = basename(path ?? "");
+    if (!BOOTSTRAP_FILES.includes(name)) return false;
+    if (part.section !== "projects" || !workspace) return true;
+    return resolve(workspace, name) === resolve(build.home, path ?? "");
+  });
 }
 
 /**
@@ -53,7 +58,7 @@ export function placeParts(build, workspace, { basePlacement, messagePlacement }
       const piece = text.toString("utf8", part.offset, part.offset + part.bytes);
       fields[field] = field in fields ? fields[field] + separator + piece : piece;
     } else if (part.section !== "workspace") {
-      notes.push(`${part.path} is left out, since workspace files are left to OpenClaw`);
+      notes.push(`${part.path} is left out, since bootstrap files are left to OpenClaw`);
     }
   }
   if (!parts.length) notes.push("its prompt is empty, since no rule matches it");

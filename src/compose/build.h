@@ -1,5 +1,4 @@
-/* A build: one composed prompt and the account of how it came to be. All is shared and immutable.
- */
+/* A build: one composed prompt and the account of how it came to be. Immutable once made. */
 #pragma once
 
 #include "base/json.h"

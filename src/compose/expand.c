@@ -161,6 +161,9 @@ static void expand(Expansion *expansion, const Frame *frame)
     const PfText *text = frame->read->text;
     const char *done = text->str;
     if (frame->read->placement.in_workspace) {
+        if (strstr(text->str, "<!-- " INCLUDE) || strstr(text->str, VARIABLE))
+            pf_part_note(expansion->part, expansion->part->status,
+                         "includes and variables do not work in a workspace's file");
         g_string_append_len(expansion->out, text->str, (gssize)text->len);
         return;
     }

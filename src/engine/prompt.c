@@ -304,8 +304,7 @@ static char *quote_turn(const PfPrompt *prompt)
     return g_strconcat(start->str, rest->str + 1, NULL);
 }
 
-/* A turn's is kept, since the kernel asks for a new file twice. An agent's would double the cache.
- */
+/* A turn's is kept, as the kernel asks for a new file twice. An agent's would double the cache. */
 PfText *pf_prompt_json_text(PfPrompt *prompt)
 {
     if (prompt->json)

@@ -1,5 +1,4 @@
-/* Keeps the world current. Each of its three parts is loaded again only when its own inputs change.
- */
+/* Keeps the world current. Each of its three parts is reloaded only when its own inputs change. */
 #include "base/path.h"
 #include "engine/state.h"
 

@@ -14,8 +14,7 @@ static PfDraft *draft_of(const struct fuse_file_info *info)
     return info ? pf_handle_of(info)->draft : NULL;
 }
 
-/* Spares a new version's first reader its READ requests. With no other reader, no page is locked.
- */
+/* Spares a new version's first reader its READ requests. Nobody else can hold a page yet. */
 static void push_bytes(PfRequest *request, const PfText *text)
 {
     struct fuse_bufvec bytes = FUSE_BUFVEC_INIT(text->len);
@@ -197,8 +196,7 @@ static void release_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *i
     }
 }
 
-/* Each write makes the kernel ask again, so a turn's file is fresh even though its name is cached.
- */
+/* Each write makes the kernel ask again, so a turn's file is fresh though its name is cached. */
 static void get_attributes(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
 {
     PfRequest request;

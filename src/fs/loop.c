@@ -65,8 +65,7 @@ static bool receive(PfLoop *loop, struct fuse_buf *buffer)
 static bool lead(PfLoop *loop, struct fuse_buf *buffer)
 {
     while (receive(loop, buffer)) {
-        /* close() does not wait for its RELEASE, so what the closer asks next must not overtake it.
-         */
+        /* close() does not wait for its RELEASE, which the closer's next call must not overtake. */
         if (((struct fuse_in_header *)buffer->mem)->opcode == FUSE_RELEASE) {
             fuse_session_process_buf(loop->session, buffer);
             continue;

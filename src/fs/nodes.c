@@ -226,8 +226,7 @@ PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
     node->lookups++;
     touch(nodes, node);
 
-    /* A folder is always there. A file is asked about on every use, which is what keeps it fresh.
-     */
+    /* A folder is always there. A file is asked about on every use, which keeps it fresh. */
     *entry = (struct fuse_entry_param){.ino = id_of(nodes, node),
                                        .attr_timeout = PF_FOREVER,
                                        .entry_timeout = version ? 0 : PF_FOREVER};

@@ -1,5 +1,4 @@
-/* What is where on the mount, and what it holds. Private to fs/, like the other headers but fs.h.
- */
+/* What is where on the mount, and what it holds. Like all here but fs.h, private to fs/. */
 #pragma once
 
 #define FUSE_USE_VERSION 312
@@ -90,8 +89,7 @@ typedef struct {
 
 extern const PfKindInfo pf_kinds[PF_KIND_NONE];
 
-/* The place of `name` in the folder at `parent`; its kind is PF_KIND_NONE if nothing can be there.
- */
+/* The place of `name` in the folder at `parent`; PF_KIND_NONE if nothing can be there. */
 PfPlace pf_place_child(const PfPlace *parent, const char *name);
 /* Its path from the root, for messages. */
 char *pf_place_path(const PfPlace *place);

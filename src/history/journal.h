@@ -19,8 +19,7 @@ typedef struct {
     int64_t resumes; /* for a plain undo, the change whose result it brings back; else -1 */
 } PfOrigin;
 
-/* `fingerprint` is that of the rules afterwards. With no `origin`, they are noted but not logged.
- */
+/* `fingerprint` is that of the rules afterwards. With no `origin`, no change is logged. */
 bool pf_journal_add(PfJournal *journal, const PfOrigin *origin, const GPtrArray *deltas,
                     uint64_t fingerprint, GError **error);
 

@@ -1,5 +1,4 @@
-/* The helper process that runs routers. It needs only libc, so that it starts fast and stays small.
- */
+/* The helper process that runs routers. It needs only libc, so it starts fast and stays small. */
 #pragma once
 
 #include "router/wire.h"

@@ -193,3 +193,13 @@ def test_without_fuse_the_demo_says_what_to_do_and_renders(site):
     done = run_demo(site, "unshare", "--mount", "sh", "-ec", hide_fuse)
     assert "modprobe fuse" in done.stderr
     assert (ROOT / "contrib/example/prompts/common.md").read_text().splitlines()[-1] in done.stdout
+
+
+@pytest.mark.root
+def test_the_default_folder_is_under_mnt_or_else_the_runtime_folder(site):
+    script = """mount -t tmpfs -o {} none /mnt; prismfacet mount; ls -d {}/rules
+                prismfacet status; prismfacet unmount"""
+    site.env["XDG_RUNTIME_DIR"] = str(site.folder)
+    for options, folder in [("rw", "/mnt/prismfacet"), ("ro", f"{site.folder}/prismfacet")]:
+        done = site.command(["unshare", "--mount", "bash", "-ec", script.format(options, folder)])
+        assert f"{folder} is healthy" in done.stdout

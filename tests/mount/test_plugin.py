@@ -114,11 +114,14 @@ def test_workspace_files_are_left_to_openclaw(site, workspace, gateway):
     site.settings(layout="openclaw", workspace="ws")
     for name in ["AGENTS", "SOUL", "IDENTITY"]:
         site.write(f"ws/{name}.md", f"Own {name}.")
-    site.rules({**site.stored_rules(), "channel:irc": site.write("ws/x.md", "Own.").as_posix()})
+    site.write("ws/irc.md", "Be brief.")
+    site.rules({**site.stored_rules(), "channel:irc": ["ws/irc.md", "ws/other/USER.md"]})
+    site.write("ws/other/USER.md", "Private too.")
     assert "Private." in site.read("ada")
     result = gateway.ask("atlas", workspaceDir=str(workspace), channel="irc")
-    assert result == {**BASE, "prependContext": ATLAS}
-    assert "ws/x.md is left out" in gateway.log[0]
+    assert result == {"appendSystemContext": BASE["appendSystemContext"] + "\n\nBe brief.",
+                      "prependContext": ATLAS}
+    assert "USER.md is left out" in gateway.log[0]
 
 
 def test_a_project_cannot_bring_back_a_file_that_openclaw_withholds(workspace, gateway):
