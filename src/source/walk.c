@@ -59,7 +59,7 @@ static bool enter(PfWalk *walk, PfWatcher *watcher, int fd, const struct statx *
 
 static bool enter_root(PfWalk *walk, PfWatcher *watcher)
 {
-    struct statx st;
+    struct statx st = {0};
     g_string_truncate(walk->real, 0);
     return enter(walk, watcher, look(AT_FDCWD, "/", &st, &walk->error), &st);
 }
@@ -99,7 +99,7 @@ static char *take_name(GString *rest)
 
 static bool step(PfWalk *walk, PfWatcher *watcher, const char *name, GString *rest, bool to_file)
 {
-    struct statx st;
+    struct statx st = {0};
     /* The watch comes first: a change after it is heard, and one before it is seen. */
     if (S_ISDIR(walk->st.stx_mode))
         pf_walk_watch(walk, watcher, to_file && !rest->len ? PF_WATCH_LAST : PF_WATCH_STEP, name);
@@ -118,7 +118,7 @@ static bool resume(PfWalk *walk, PfWatcher *watcher, const PfTrail *trail, GStri
     struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
                            .resolve = RESOLVE_NO_SYMLINKS};
     int fd = (int)syscall(SYS_openat2, AT_FDCWD, folder, &how, sizeof how);
-    struct statx st;
+    struct statx st = {0};
     if (!examine(fd, &st))
         pf_close(&fd);
     if (!enter(walk, watcher, fd, &st))
