@@ -121,16 +121,16 @@ def test_writers_in_several_processes_lose_none_of_each_others_rules(site):
 
 
 class Saboteur:
-    """Drives fail_calls.c in the programs that `wrapper` starts."""
+    """Drives fail_calls.c in the programs that `wrapper` starts, for calls under `folder`."""
 
-    def __init__(self, site):
+    def __init__(self, site, folder):
         library = site.folder / "fail_calls.so"
         site.command(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", library,
                       Path(__file__).with_name("fail_calls.c")])
         self.orders = site.folder / "orders"
         self.orders.touch()
         self.arm(0, 0)
-        self.wrapper = ["env", f"LD_PRELOAD={library}", f"FAIL_UNDER={site.folder}/",
+        self.wrapper = ["env", f"LD_PRELOAD={library}", f"FAIL_UNDER={folder}",
                         f"FAIL_ORDERS={self.orders}",
                         f"ASAN_OPTIONS={site.env['ASAN_OPTIONS']}:verify_asan_link_order=0"]
 
@@ -139,10 +139,10 @@ class Saboteur:
             file.write(struct.pack("ii512s", countdown, error, b""))
 
     def disarm(self):
-        """Returns the call that failed, as "sync home/rules.json", or "" if none did."""
-        hit = self.orders.read_bytes()[8:].rstrip(b"\0").decode()
-        self.arm(0, 0)
-        return hit
+        """Returns the call that failed, as "rename /rules.json", or "" if none did."""
+        with open(self.orders, "r+b") as file:
+            file.write(struct.pack("i", 0))
+        return self.orders.read_bytes()[8:].rstrip(b"\0").decode()
 
 
 def add_by_mount(site, saboteur, key):
@@ -158,45 +158,62 @@ def add_by_command(site, saboteur, key):
     return site.command(argv, status=None).returncode == 0
 
 
-@EACH_FAILURE
-@pytest.mark.parametrize("add", [add_by_mount, add_by_command])
-def test_each_step_of_a_save_can_fail(site, add, error):
+def fail_each_step(site, folder, add, error):
+    """Adds one rule for each call under `folder` that can fail, and then one with no failure.
+    Yields the call, whether the rule was acknowledged, and whether it was stored."""
     site.rules({f"role:r{i}": FILES[0] for i in range(300)})
-    saboteur = Saboteur(site)
+    saboteur = Saboteur(site, folder)
     wrapper = saboteur.wrapper if add is add_by_mount else ()
     site.mount(wrapper=wrapper)
     assert add(site, saboteur, "first")
-    hits = []
-    while not hits or hits[-1]:
-        key = f"step{len(hits)}"
+    for step in itertools.count(1):
+        key = f"step{step}"
         before = rules_of(site)
-        after = {**before, f"agent-id:{key}": [FILES[1]]}
-        saboteur.arm(len(hits) + 1, error)
+        saboteur.arm(step, error)
         acknowledged = add(site, saboteur, key)
         hit = saboteur.disarm()
-        hits.append(hit)
         if hit and wrapper and not error:
             site.kill()
             site.mount(wrapper=wrapper)
 
-        # Only the sync of the folder comes after the point of no return.
-        replaced = acknowledged or "rename home/rules.json" in hits[:-1]
-        assert rules_of(site) == (after if replaced else before), hit
-        assert not (acknowledged and " home" in hit), hit
-        assert site.read(key) == (f"Text of {FILES[1]}\n" if replaced else ""), hit
+        now = rules_of(site)
+        stored = now != before
+        assert now in [before, {**before, f"agent-id:{key}": [FILES[1]]}], hit
+        assert site.read(key) == (f"Text of {FILES[1]}\n" if stored else ""), hit
         assert not error or leftovers(site.home) == [], hit
-
-    assert acknowledged
-    steps = " ".join(hit.split()[0] for hit in hits if " home" in hit)
-    assert re.fullmatch("(write )+sync rename sync", steps), hits
+        if not hit:
+            break
+        yield hit, acknowledged, stored
+    assert acknowledged and stored
     assert leftovers(site.home) == []
     site.run("rules", "undo", "--to", "0")
     assert len(site.stored_rules()) == 300
 
 
 @EACH_FAILURE
+@pytest.mark.parametrize("add", [add_by_mount, add_by_command])
+def test_each_step_of_a_save_can_fail(site, add, error):
+    hits, acknowledged, stored = zip(*fail_each_step(site, site.home, add, error))
+    assert re.fullmatch("(write )+sync rename sync", " ".join(hit.split()[0] for hit in hits)), hits
+    assert not any(acknowledged)
+    # Only the sync of the folder comes after the point of no return.
+    assert not any(stored[:-1]) and stored[-1]
+
+
+# The daemon also writes to its state by itself, so which call is the nth varies.
+@EACH_FAILURE
+@pytest.mark.parametrize("add", [add_by_mount, add_by_command])
+def test_each_step_of_journalling_a_rule_can_fail(site, add, error):
+    steps = list(fail_each_step(site, site.state, add, error))
+    assert steps
+    for hit, acknowledged, stored in steps:
+        assert stored or not acknowledged, hit
+        assert acknowledged or not error, hit
+
+
+@EACH_FAILURE
 def test_each_step_of_a_record_can_fail(site, error):
-    saboteur = Saboteur(site)
+    saboteur = Saboteur(site, site.state)
     site.mount(wrapper=saboteur.wrapper)
     site.read("ada")
     site.status()
