@@ -1,11 +1,14 @@
 base_sources = files(
   'base/base.c',
   'base/delta.c',
+  'base/digest.c',
+  'base/io.c',
   'base/json.c',
   'base/lru.c',
   'base/mounts.c',
   'base/path.c',
   'base/report.c',
+  'base/strings.c',
   'base/text.c',
 )
 core_sources = files(

@@ -10,10 +10,8 @@
 
 void pf_error_set(GError **error, PfError code, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    g_propagate_error(error, g_error_new_valist(PF_ERROR, (int)code, format, args));
-    va_end(args);
+    PF_FORMAT(message, format);
+    g_set_error_literal(error, PF_ERROR, (int)code, message);
 }
 
 static PfError code_of(int number)
@@ -38,10 +36,7 @@ static PfError code_of(int number)
 void pf_error_set_errno(GError **error, const char *format, ...)
 {
     int number = errno;
-    va_list args;
-    va_start(args, format);
-    g_autofree char *what = g_strdup_vprintf(format, args);
-    va_end(args);
+    PF_FORMAT(what, format);
     pf_error_set(error, code_of(number), "%s: %s", what, strerrordesc_np(number));
 }
 
@@ -100,6 +95,11 @@ uint64_t pf_serial(void)
 {
     static _Atomic uint64_t last;
     return ++last;
+}
+
+GHashTable *pf_table_new(GDestroyNotify release)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, release);
 }
 
 void pf_close(int *fd)

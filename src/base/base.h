@@ -54,8 +54,10 @@ void *pf_retain(const void *value);
 void pf_unref(void *value);
 bool pf_is_shared(const void *value);
 
-/* Stores a new reference to `value` in `*slot` and drops the one that was there. */
-#define pf_replace(slot, value) pf_unref(pf_exchange((void **)(slot), pf_retain(value)))
+/* Stores `value` in `*slot`, and gives what was there to `release`. */
+#define pf_set(slot, value, release) release(pf_exchange((void **)(slot), value))
+/* The same for a shared value, of which it takes a new reference. */
+#define pf_replace(slot, value) pf_set(slot, pf_retain(value), pf_unref)
 void *pf_exchange(void **slot, void *value);
 
 /* A local that is unreferenced when it goes out of scope. */
@@ -64,6 +66,9 @@ void pf_unref_local(void *local);
 
 /* A number that is unique in this process, and never 0. */
 uint64_t pf_serial(void);
+
+/* A table that owns its keys, which are strings, and gives its values to `release`, if any. */
+GHashTable *pf_table_new(GDestroyNotify release);
 
 /* A descriptor that is closed when it goes out of scope, leaving errno alone. */
 #define pf_autofd __attribute__((cleanup(pf_close)))
@@ -84,6 +89,13 @@ void pf_cond_wait_for(pthread_cond_t *cond, pthread_mutex_t *mutex, int64_t dura
  * this yields and returns true, for the caller to poll again rather than sleep.
  */
 bool pf_spin(int64_t since);
+
+/* In a printf-like function, declares the string `name` that its arguments come to. */
+#define PF_FORMAT(name, format)                                  \
+    va_list arguments;                                           \
+    va_start(arguments, format);                                 \
+    g_autofree char *name = g_strdup_vprintf(format, arguments); \
+    va_end(arguments)
 
 /* Loops over a GPtrArray, and over a NULL-terminated list of strings that may itself be NULL. */
 #define PF_EACH(Type, item, array)                                                               \

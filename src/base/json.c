@@ -44,10 +44,7 @@ static const char *locate(const PfJson *json, const cJSON *node)
 
 bool pf_json_fail(const PfJson *json, const cJSON *node, GError **error, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    g_autofree char *cause = g_strdup_vprintf(format, args);
-    va_end(args);
+    PF_FORMAT(cause, format);
     return fail_at(json, locate(json, node), error, cause);
 }
 

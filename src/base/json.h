@@ -1,6 +1,7 @@
 /* The one place that parses JSON, strictly, and a few helpers for writing it. */
 #pragma once
 
+#include "base/strings.h"
 #include "base/text.h"
 
 #include <cJSON.h>

@@ -1,7 +1,7 @@
-/* Paths as text, the product's own files, and reading and writing a file whole. */
+/* Paths as text, and where the product's own files are. */
 #pragma once
 
-#include "base/text.h"
+#include "base/base.h"
 
 /*
  * The absolute form of a path that a user wrote: `~/` is their home directory, and a relative path
@@ -23,28 +23,3 @@ typedef struct {
     char path[32];
 } PfFdPath;
 PfFdPath pf_fd_path(int fd);
-
-/* Reads up to `limit` bytes. `size` is only a hint, since files grow. An error holds no path. */
-PfText *pf_read_to_end(int fd, size_t size, size_t limit, GError **error);
-
-/* An exclusive flock(), which fails with EWOULDBLOCK after `patience`. */
-bool pf_file_lock(int fd, int64_t patience);
-void pf_file_unlock(int fd);
-
-/* A descriptor of an anonymous file that holds `text`, or -1. */
-int pf_memory_file(const PfText *text, GError **error);
-
-/*
- * Replaces the file at `path`, through a symlink and keeping its mode and owner. Readers see the
- * old bytes or the new. With `durable`, the change is on disk when this returns. `confirm`, if
- * given, has the last word before the rename.
- */
-typedef struct {
-    bool durable;
-    bool (*confirm)(void *data, GError **error);
-    void *data;
-} PfReplace;
-bool pf_file_replace(const char *path, const PfText *text, PfReplace how, GError **error);
-
-/* Removes what a durable replace that crashed left in `folder`. None may be under way there. */
-void pf_file_remove_leftovers(const char *folder);

@@ -92,18 +92,10 @@ static void wrap(PfReport *report, PfStyle style, const char *text, size_t colum
     end_line(report);
 }
 
-G_GNUC_PRINTF(1, 0) static char *format_safely(const char *format, va_list args)
-{
-    g_autofree char *raw = g_strdup_vprintf(format, args);
-    return pf_printable(raw, "");
-}
-
 void pf_report_line(PfReport *report, PfStyle style, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    g_autofree char *line = format_safely(format, args);
-    va_end(args);
+    PF_FORMAT(raw, format);
+    g_autofree char *line = pf_printable(raw, "");
     wrap(report, style, line, 0, strspn(line, " -"));
 }
 
@@ -141,10 +133,8 @@ void pf_report_table(PfReport *report, const char *align, const char *titles)
 
 void pf_report_cell(PfReport *report, PfStyle style, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    g_autofree char *text = format_safely(format, args);
-    va_end(args);
+    PF_FORMAT(raw, format);
+    g_autofree char *text = pf_printable(raw, "");
     size_t len = strlen(text);
     Cell *cell = g_malloc(sizeof *cell + len + 1);
     cell->style = style;
@@ -195,6 +185,14 @@ PfWord pf_word_count(int64_t number)
             word.text[at++] = ',';
         word.text[at++] = digits[i];
     }
+    return word;
+}
+
+PfWord pf_word_plural(int64_t count, const char *noun)
+{
+    PfWord word;
+    g_snprintf(word.text, sizeof word.text, "%s %s%s", pf_word_count(count).text, noun,
+               count == 1 ? "" : "s");
     return word;
 }
 

@@ -45,8 +45,9 @@ void pf_report_table_end(PfReport *report);
 typedef struct {
     char text[40];
 } PfWord;
-PfWord pf_word_count(int64_t number); /* 12,345 */
-PfWord pf_word_time(int64_t ms);      /* local time, to the second */
+PfWord pf_word_count(int64_t number);                   /* 12,345 */
+PfWord pf_word_plural(int64_t count, const char *noun); /* 1 rule, 2 rules */
+PfWord pf_word_time(int64_t ms);                        /* local time, to the second */
 
 /* The strings of a JSON list, joined by commas. */
 char *pf_report_join(const cJSON *list);

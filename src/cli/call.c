@@ -1,6 +1,6 @@
 #include "cli/cli.h"
 
-#include "base/path.h"
+#include "base/io.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -51,7 +51,7 @@ PfText *pf_read_argument(const char *path, size_t limit, GError **error)
 {
     pf_autofd int fd =
         g_str_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    PfText *bytes = fd >= 0 ? pf_read_to_end(fd, 0, limit, error) : NULL;
+    PfText *bytes = fd >= 0 ? pf_io_read(fd, 0, limit, error) : NULL;
     if (fd < 0)
         pf_error_set_errno(error, "cannot be read");
     if (!bytes)

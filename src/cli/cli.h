@@ -102,8 +102,6 @@ void pf_output_text(const PfText *text);
 void pf_complain(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void pf_complain_of(GPtrArray *problems);
 PfProgressFunc pf_progress;
-/* `count` and a word for the thing counted, as in "1 rule" and "2 rules". */
-PfWord pf_word_plural(int64_t count, const char *noun);
 
 /* diff.c */
 char *pf_diff(const char *old_label, const PfText *old, const char *new_label, const PfText *new,

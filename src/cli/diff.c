@@ -1,5 +1,5 @@
 /* Differences between prompts, which diff(1) works out. */
-#include "base/path.h"
+#include "base/io.h"
 #include "cli/cli.h"
 
 #include <sys/wait.h>
@@ -8,8 +8,8 @@
 char *pf_diff(const char *old_label, const PfText *old, const char *new_label, const PfText *new,
               GError **error)
 {
-    pf_autofd int old_fd = pf_memory_file(old, error);
-    pf_autofd int new_fd = old_fd < 0 ? -1 : pf_memory_file(new, error);
+    pf_autofd int old_fd = pf_io_memory_file(old, error);
+    pf_autofd int new_fd = old_fd < 0 ? -1 : pf_io_memory_file(new, error);
     if (new_fd < 0)
         return NULL;
     g_autofree char *old_path = g_strdup_printf("/proc/%d/fd/%d", getpid(), old_fd);

@@ -1,5 +1,5 @@
 /* exec: hands a prompt to a program that wants it as a file. */
-#include "base/path.h"
+#include "base/io.h"
 #include "cli/cli.h"
 
 #include <errno.h>
@@ -58,10 +58,8 @@ static int wait_for(pid_t child, const sigset_t *signals)
 static int run(char **words, const char *path)
 {
     g_autoptr(GPtrArray) argv = pf_strings_new();
-    PF_EACH_STRING (word, words) {
-        g_auto(GStrv) pieces = g_strsplit(word, "{}", -1);
-        g_ptr_array_add(argv, g_strjoinv(path, pieces));
-    }
+    PF_EACH_STRING (word, words)
+        g_ptr_array_add(argv, pf_substitute(word, "{}", path));
     sigset_t signals;
     sigset_t before;
     sigemptyset(&signals);
@@ -99,7 +97,7 @@ cJSON *pf_run_exec(PfCall *call, GError **error)
         return NULL;
     }
     g_autofree char *path = g_build_filename(folder, "SYSTEM.md", NULL);
-    if (pf_file_replace(path, text, (PfReplace){0}, error))
+    if (pf_io_replace(path, text, (PfReplace){0}, error))
         call->status = run(call->args + 1, path);
     unlink(path);
     rmdir(folder);

@@ -1,4 +1,5 @@
 /* init: makes a home from the shipped example, and overwrites nothing. */
+#include "base/io.h"
 #include "base/path.h"
 #include "cli/cli.h"
 
@@ -33,7 +34,7 @@ static bool copy(const char *from, const char *to, const char *const *except, GP
         pf_auto(PfText) bytes = exists(to) ? NULL : pf_read_argument(from, PF_MAX_SOURCE, error);
         if (bytes)
             pf_strings_add(made, "%s", to);
-        return bytes ? pf_file_replace(to, bytes, (PfReplace){0}, error) : exists(to);
+        return bytes ? pf_io_replace(to, bytes, (PfReplace){0}, error) : exists(to);
     }
     bool ok = make_folder(to, error);
     for (const char *name; ok && (name = g_dir_read_name(folder));) {

@@ -48,8 +48,7 @@ static bool parse(PfCall *call, int argc, char **argv, GPtrArray *words, GError 
         else
             pf_call_set(call, (PfOptionId)id, optarg ? optarg : "");
     }
-    while (optind < argc)
-        pf_strings_add(words, "%s", argv[optind++]);
+    pf_strings_extend_strv(words, argv + optind);
     return true;
 }
 
@@ -133,8 +132,7 @@ int main(int argc, char **argv)
     if (g_str_has_suffix(argv[0], "prompt-rules"))
         pf_strings_add(words, "rules");
     if (argc > 1 && g_str_equal(argv[1], "--complete")) {
-        PF_EACH_STRING (word, argv + 2)
-            pf_strings_add(words, "%s", word);
+        pf_strings_extend_strv(words, argv + 2);
         pf_complete((char **)words->pdata);
         return 0;
     }

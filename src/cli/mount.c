@@ -1,4 +1,5 @@
 /* mount and unmount. */
+#include "base/io.h"
 #include "base/path.h"
 #include "cli/cli.h"
 #include "fs/fs.h"
@@ -135,7 +136,7 @@ cJSON *pf_run_mount(PfCall *call, GError **error)
     g_autofree char *above = g_path_get_dirname(folder);
     g_mkdir_with_parents(above, 0755);
     Start start = {call, folder, open(above, O_RDONLY | O_DIRECTORY | O_CLOEXEC), -1};
-    pf_file_lock(start.lock, 5 * PF_SECOND);
+    pf_io_lock(start.lock, 5 * PF_SECOND);
     PfServeOptions options = {.folder = folder, .ready = announce, .data = &start};
     if (!find_group(pf_call_get(call, PF_OPT_ALLOW_GROUP), &options.group, error) ||
         !prepare(call, folder, error) ||

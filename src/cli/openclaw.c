@@ -1,4 +1,5 @@
 /* init --openclaw: takes over OpenClaw's agents, and works out the settings that it needs. */
+#include "base/io.h"
 #include "base/path.h"
 #include "cli/cli.h"
 #include "source/decode.h"
@@ -76,7 +77,7 @@ static bool merge_agents(const char *home, const cJSON *agents, GPtrArray *notes
     for (const cJSON *agent = agents->child; agent; agent = agent->next)
         changed |= merge_agent(json.root, agent, notes);
     pf_auto(PfText) merged = pf_json_print(json.root, true);
-    return !changed || pf_file_replace(path, merged, (PfReplace){.durable = true}, error);
+    return !changed || pf_io_replace(path, merged, (PfReplace){.durable = true}, error);
 }
 
 /* OpenClaw starts its servers with a bare environment, so every path is spelt out. */

@@ -53,10 +53,7 @@ void pf_output_text(const PfText *text)
 
 void pf_complain(const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    g_autofree char *message = g_strdup_vprintf(format, args);
-    va_end(args);
+    PF_FORMAT(message, format);
     g_autofree char *safe = pf_printable(message, "");
     fprintf(stderr, "prismfacet: %s\n", safe);
 }
@@ -85,12 +82,4 @@ void pf_progress(size_t done, size_t total)
             fprintf(stderr, "\r%s of %s agents", pf_word_count((int64_t)done).text,
                     pf_word_count((int64_t)total).text);
     }
-}
-
-PfWord pf_word_plural(int64_t count, const char *noun)
-{
-    PfWord word;
-    g_snprintf(word.text, sizeof word.text, "%s %s%s", pf_word_count(count).text, noun,
-               count == 1 ? "" : "s");
-    return word;
 }

@@ -1,5 +1,5 @@
 /* render: the mount's bytes, for places without FUSE. */
-#include "base/path.h"
+#include "base/io.h"
 #include "cli/cli.h"
 
 #include <errno.h>
@@ -92,7 +92,7 @@ static bool write_prompt(Pass *pass, PfPrompt *prompt, const char *path, GError 
     bool special = exists && !S_ISREG(st.st_mode);
     if (special || !exists || !holds_text(path, &st, build->text)) {
         if (special ? !write_in_place(path, build->text, error)
-                    : !pf_file_replace(path, build->text, (PfReplace){0}, error))
+                    : !pf_io_replace(path, build->text, (PfReplace){0}, error))
             return false;
         pf_strings_add(pass->written, "%s", path);
     }
@@ -187,7 +187,7 @@ static void watch(PfCall *call, GHashTable *done)
         pf_strings_sort_unique(problems);
         if (!pf_strv_equal(told, (char **)problems->pdata))
             pf_complain_of(problems);
-        g_strfreev(pf_exchange((void **)&told, pf_strings_end(g_steal_pointer(&problems))));
+        pf_set(&told, pf_strings_end(g_steal_pointer(&problems)), g_strfreev);
 
         if (g_get_monotonic_time() - tidied > PF_SECOND) {
             pf_engine_tidy(call->engine);
@@ -232,7 +232,7 @@ cJSON *pf_run_render(PfCall *call, GError **error)
 {
     if (!check_usage(call, error) || !pf_call_ready_engine(call, error))
         return NULL;
-    g_autoptr(GHashTable) done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) done = pf_table_new(g_free);
     g_autoptr(GPtrArray) problems = pf_strings_new();
     cJSON *report = NULL;
     if (pf_call_get(call, PF_OPT_WATCH))

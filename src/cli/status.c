@@ -121,7 +121,7 @@ cJSON *pf_run_reload(PfCall *call, GError **error)
     else if (!folders->len)
         g_ptr_array_add(folders, pf_find_mount(call, NULL, error));
     PF_EACH (char, folder, folders) {
-        cJSON_Delete(pf_exchange((void **)&status, reload_mount(folder, error)));
+        pf_set(&status, reload_mount(folder, error), cJSON_Delete);
         if (!status)
             break;
     }

@@ -115,9 +115,9 @@ void pf_fit_budget(PfComposer *composer)
     }
     composer->build->over_budget = !fits(&cut, budget, true);
     if (composer->build->over_budget)
-        pf_composer_problem(composer,
-                            "the prompt of %s is over maxChars (%zu) with nothing left to drop",
-                            composer->recipe->agent, budget);
+        pf_strings_add(composer->build->problems,
+                       "the prompt of %s is over maxChars (%zu) with nothing left to drop",
+                       composer->recipe->agent, budget);
     if (!cut.last)
         return;
 

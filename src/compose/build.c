@@ -85,7 +85,7 @@ PfBuild *pf_build_new(const char *agent, const char *home, const char *layout, P
         .routes = g_ptr_array_new_with_free_func(pf_unref),
         .parts = g_ptr_array_new_with_free_func(part_free),
         .problems = pf_strings_new(),
-        .used = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .used = pf_table_new(NULL),
     };
     return build;
 }

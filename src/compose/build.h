@@ -1,6 +1,7 @@
 /* A build: one composed prompt and the account of how it came to be. Immutable once made. */
 #pragma once
 
+#include "base/digest.h"
 #include "base/json.h"
 #include "compose/layout.h"
 #include "source/file.h"

@@ -14,8 +14,7 @@ void pf_close_fences(PfComposer *composer)
         g_autofree char *fence = at_risk ? pf_markdown_closing_fence(part->text) : NULL;
         if (!fence)
             continue;
-        char *closed = g_strjoin("\n", part->text->str, fence, NULL);
-        pf_unref(pf_exchange((void **)&part->text, pf_text_adopt(closed, strlen(closed))));
+        pf_set(&part->text, pf_text_from(g_strjoin("\n", part->text->str, fence, NULL)), pf_unref);
         pf_part_note(part, part->status, "it left a code fence open, which is closed for it");
     }
 }
@@ -31,8 +30,8 @@ static PfPart *add_fenced(PfComposer *composer, const PfSection *section, const 
         return part;
     }
     g_autofree char *fence = g_strnfill(MAX(pf_longest_run(text->str, '`') + 1, 3), '`');
-    char *all = g_strconcat("## ", heading, "\n\n", fence, "text\n", text->str, "\n", fence, NULL);
-    part->text = pf_text_adopt(all, strlen(all));
+    part->text = pf_text_from(
+        g_strconcat("## ", heading, "\n\n", fence, "text\n", text->str, "\n", fence, NULL));
     return part;
 }
 

@@ -36,33 +36,19 @@ PfPartStatus pf_composer_take(PfComposer *composer, PfPart *part, const PfRead *
     return PF_PART_INCLUDED;
 }
 
-void pf_composer_problem(PfComposer *composer, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    g_ptr_array_add(composer->build->problems, g_strdup_vprintf(format, args));
-    va_end(args);
-}
-
 void pf_part_note(PfPart *part, PfPartStatus status, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    g_autofree char *note = g_strdup_vprintf(format, args);
-    va_end(args);
+    PF_FORMAT(note, format);
     part->status = status;
     if (!part->reason)
         part->reason = g_steal_pointer(&note);
     else if (strlen(part->reason) < 1000 && !strstr(part->reason, note))
-        g_free(pf_exchange((void **)&part->reason, g_strjoin("; ", part->reason, note, NULL)));
+        pf_set(&part->reason, g_strjoin("; ", part->reason, note, NULL), g_free);
 }
 
 void pf_append_marker(GString *out, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    g_autofree char *text = g_strdup_vprintf(format, args);
-    va_end(args);
+    PF_FORMAT(text, format);
     g_autofree char *line = pf_printable(text, "");
     g_string_append_printf(out, "[prismfacet: %s]", line);
 }
@@ -89,7 +75,7 @@ void pf_composer_lose(PfComposer *composer, PfPart *part, GString *out, const ch
         pf_append_marker(out, "%s is unusable: %s", name,
                          strchr(why, '/') ? "it leads outside its folder" : why);
 
-    pf_composer_problem(composer, "%s: %s", path, why);
+    pf_strings_add(composer->build->problems, "%s: %s", path, why);
     if (part->files->len)
         pf_part_note(part, part->status, "%s: %s", path, why);
     else

@@ -25,7 +25,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PfRead, pf_read_clear)
 PfRead pf_composer_read(PfComposer *composer, const char *path, PfConfinement demanded);
 /* Makes `read` a source of `part`. If it is empty or repeated, returns that status instead. */
 PfPartStatus pf_composer_take(PfComposer *composer, PfPart *part, const PfRead *read);
-void pf_composer_problem(PfComposer *composer, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Sets the status, and adds to the reason. */
 void pf_part_note(PfPart *part, PfPartStatus status, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* Appends one line, without its newline, that starts with "[prismfacet: ". */

@@ -52,8 +52,8 @@ static void refuse(Expansion *expansion, const char *what, const char *detail)
     PfPart *part = expansion->part;
     pf_append_marker(expansion->out, "%s: %s", what, detail);
     pf_part_note(part, part->status, "%s: %s", what, detail);
-    pf_composer_problem(expansion->composer, "%s: %s: %s", part->path ? part->path : part->name,
-                        what, detail);
+    pf_strings_add(expansion->composer->build->problems, "%s: %s: %s",
+                   part->path ? part->path : part->name, what, detail);
 }
 
 static bool check_chain(Expansion *expansion, const Frame *frame)

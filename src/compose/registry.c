@@ -1,5 +1,6 @@
 #include "compose/registry.h"
 
+#include "base/strings.h"
 #include "source/decode.h"
 
 #include <md4c.h>

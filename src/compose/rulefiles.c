@@ -45,9 +45,9 @@ static void protect_earlier(PfComposer *composer, const PfPart *repeat, const Pf
                 !g_str_equal(((PfFile *)part->files->pdata[0])->real, file->real))
                 continue;
             if (part->status == PF_PART_TRIMMED)
-                pf_composer_problem(composer,
-                                    "%s: the rule %s gets it only trimmed, as a workspace file",
-                                    repeat->path, repeat->name);
+                pf_strings_add(composer->build->problems,
+                               "%s: the rule %s gets it only trimmed, as a workspace file",
+                               repeat->path, repeat->name);
             if (build == composer->build)
                 part->optional = false;
         }
@@ -73,7 +73,8 @@ static void add_match(PfComposer *composer, const PfRoute *route, const PfMatch 
 
 static void add_failure(PfComposer *composer, const PfRoute *route)
 {
-    pf_composer_problem(composer, "%s%s", route->failure, route->lost ? "" : PF_LAST_GOOD_ANSWER);
+    pf_strings_add(composer->build->problems, "%s%s", route->failure,
+                   route->lost ? "" : PF_LAST_GOOD_ANSWER);
     if (!route->lost)
         return;
     PfPart *part = pf_build_add_part(composer->build, PF_SECTION_RULES, route->router);

@@ -79,8 +79,8 @@ static void add_homeless(PfComposer *composer, const PfSection *section)
     pf_append_marker(out, "%s is missing: no workspace is set", part->name);
     part->text = pf_text_take(out);
     part->optional = false;
-    pf_composer_problem(composer, "the layout needs %s: set \"workspace\" in prismfacet.json",
-                        part->name);
+    pf_strings_add(composer->build->problems,
+                   "the layout needs %s: set \"workspace\" in prismfacet.json", part->name);
 }
 
 void pf_add_workspace_file(PfComposer *composer, const PfSection *section)

@@ -1,5 +1,6 @@
 #include "config/home.h"
 
+#include "base/digest.h"
 #include "base/path.h"
 
 static char *chosen(const char *argument, const char *variable)

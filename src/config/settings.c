@@ -184,7 +184,7 @@ PfSettings *pf_settings_parse(const PfText *text, GError **error)
 {
     g_auto(PfJson) json = {0};
     pf_auto(PfSettings) settings = pf_new(PfSettings, settings_clear);
-    settings->agents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pf_unref);
+    settings->agents = pf_table_new(pf_unref);
     bool ok = (!text || pf_json_parse_object(&json, PF_SETTINGS_FILE, text, error)) &&
               read_object(&json, json.root, G_N_ELEMENTS(settings_table), true, settings, error) &&
               check_clashes(&json, settings, error);

@@ -1,4 +1,5 @@
 /* The one way that rules change: check, lock, reread, write, and journal. */
+#include "base/io.h"
 #include "base/path.h"
 #include "engine/state.h"
 
@@ -193,8 +194,8 @@ static bool store(Change *change, PfRules *rules, GError **error)
                        PF_MAX_DATA / PF_MIB);
     g_autofree char *folder = g_path_get_dirname(file->real);
     if (!engine->changes++)
-        pf_file_remove_leftovers(folder);
-    if (!pf_file_replace(file->real, text, (PfReplace){true, is_undisturbed, change}, error))
+        pf_io_remove_leftovers(folder);
+    if (!pf_io_replace(file->real, text, (PfReplace){true, is_undisturbed, change}, error))
         return false;
     pf_sources_expect(engine->sources, change->book->path, text);
     return true;

@@ -81,7 +81,7 @@ static void check_rules(Check *check)
 {
     const PfWorld *world = check->world;
     const char *const *known = (const char **)world->order->pdata;
-    g_autoptr(GHashTable) composed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) composed = pf_table_new(NULL);
     for (size_t i = 0; i < pf_rules_count(world->book->rules); i++) {
         g_autofree char *name = pf_rules_name(world->book->rules, i);
         if (g_hash_table_contains(check->given, name))
@@ -105,7 +105,7 @@ cJSON *pf_engine_check(PfEngine *engine, PfProgressFunc *progress)
     pf_auto(PfWorld) world = pf_world_get(engine);
     g_autoptr(GPtrArray) problems = pf_strings_new();
     g_autoptr(GPtrArray) warnings = pf_strings_new();
-    g_autoptr(GHashTable) given = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) given = pf_table_new(NULL);
     g_autoptr(GPtrArray) agents =
         world->error ? pf_strings_new() : pf_routing_agents(engine, world, false, problems);
     Check check = {engine, world, problems, warnings, given};

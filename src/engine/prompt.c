@@ -37,8 +37,7 @@ static char *workspace_of(const PfEngine *engine, const char *setting, const PfS
     if (!setting)
         return NULL;
     g_autofree char *pattern = pf_path_expand(engine->folders.home, setting);
-    g_auto(GStrv) pieces = g_strsplit(pattern, "{agent}", -1);
-    return g_strjoinv(slot->agent, pieces);
+    return pf_substitute(pattern, PF_ANY_AGENT, slot->agent);
 }
 
 static PfBuild *compose(PfEngine *engine, const PfWorld *world, const PfRules *rules,
@@ -85,7 +84,7 @@ static void stamp(PfEngine *engine, PfSlot *slot, const PfDigest *hash)
     next->changed = g_str_equal(served.hash.hex, hash->hex)
                         ? served.changed
                         : MAX(g_get_real_time(), slot->stamp ? slot->stamp->changed + 1 : 0);
-    pf_unref(pf_exchange((void **)&slot->stamp, next));
+    pf_set(&slot->stamp, next, pf_unref);
 }
 
 static void prompt_clear(void *data)

@@ -6,8 +6,7 @@ void pf_prompt_prepare(PfPrompt *prompt)
     if (prompt->sources)
         return;
     g_autoptr(cJSON) list = pf_build_sources(prompt->build);
-    char *sources = cJSON_PrintUnformatted(list);
-    pf_text_keep_once(&prompt->sources, pf_text_adopt(sources, strlen(sources)));
+    pf_text_keep_once(&prompt->sources, pf_text_from(cJSON_PrintUnformatted(list)));
 }
 
 static bool write_record(PfEngine *engine, PfPrompt *prompt)

@@ -165,7 +165,7 @@ PfAnswers pf_routing_update(PfEngine *engine, const PfWorld *world, PfSlot *slot
         if (!old || !pf_strv_equal(old->keys, now->keys) || g_strcmp0(old->failure, now->failure))
             outcome = PF_ANSWERS_CHANGED;
     }
-    g_ptr_array_unref(pf_exchange((void **)&slot->answers, g_steal_pointer(&answers)));
+    pf_set(&slot->answers, g_steal_pointer(&answers), g_ptr_array_unref);
     return outcome;
 }
 
@@ -231,7 +231,7 @@ static void add_roster(PfEngine *engine, PfRouter *router, bool peek, GPtrArray 
     const char *name = pf_router_spec(router)->name;
     pf_auto(PfAnswer) answer = pf_lru_get(engine->rosters, name);
     if (!serves(answer, router, INT64_MAX) && !(peek && is_drop_in(router))) {
-        pf_unref(pf_exchange((void **)&answer, ask(engine, router, NULL, NULL, answer)));
+        pf_set(&answer, ask(engine, router, NULL, NULL, answer), pf_unref);
         pf_lru_put(engine->rosters, name, answer, 1);
     }
     if (answer)

@@ -1,4 +1,5 @@
 /* The rules file: loading it, locking it, and keeping the journal in step with it. */
+#include "base/io.h"
 #include "base/path.h"
 #include "engine/state.h"
 
@@ -64,7 +65,7 @@ PfRulebook *pf_rulebook_load(PfEngine *engine, const char *path, const PfRuleboo
     /* A home needs no rules file, but one that had rules does not lose them by accident. */
     if (book->missing && (!book->rules || !pf_rules_count(book->rules))) {
         g_clear_error(&book->fault);
-        pf_unref(pf_exchange((void **)&book->rules, pf_rules_empty()));
+        pf_set(&book->rules, pf_rules_empty(), pf_unref);
     }
     return book;
 }
@@ -76,7 +77,7 @@ int pf_rulebook_lock(const PfRulebook *book, int64_t patience, GError **error)
     g_autofree char *folder = g_path_get_dirname(file->real);
 
     int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd >= 0 && !pf_file_lock(fd, patience))
+    if (fd >= 0 && !pf_io_lock(fd, patience))
         pf_close(&fd);
     if (fd < 0 && errno == EWOULDBLOCK)
         pf_error_set(error, PF_ERROR_BUSY, "another process keeps the rules locked; try again");

@@ -32,7 +32,7 @@ static void sessions_clear(void *data)
 PfSessions *pf_sessions_new(void)
 {
     PfSessions *sessions = pf_new(PfSessions, sessions_clear);
-    sessions->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pf_unref);
+    sessions->by_name = pf_table_new(pf_unref);
     return sessions;
 }
 
@@ -113,7 +113,7 @@ static void renew_stamp(Session *session)
     PfStamp *stamp = pf_new(PfStamp, NULL);
     stamp->hash = session->stamp->hash;
     stamp->changed = session->stamp->changed;
-    pf_unref(pf_exchange((void **)&session->stamp, stamp));
+    pf_set(&session->stamp, stamp, pf_unref);
 }
 
 bool pf_session_write(PfEngine *engine, PfSessionKey key, PfTurnForm form, PfText *bytes,

@@ -116,7 +116,7 @@ PfSetup *pf_setup_load(PfEngine *engine, bool first)
     const char *home = engine->folders.home;
     PfSetup *setup = pf_new(PfSetup, setup_clear);
     setup->inputs = pf_inputs_new(engine->sources);
-    setup->layouts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pf_unref);
+    setup->layouts = pf_table_new(pf_unref);
     setup->problems = pf_strings_new();
 
     /* A home that goes away under a daemon takes its settings along, which is not removing them. */

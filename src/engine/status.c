@@ -57,7 +57,7 @@ static void put_list(cJSON *status, const char *key, GPtrArray *strings)
 static void examine_rules(PfEngine *engine, const PfWorld *world, GPtrArray *problems)
 {
     const PfRules *rules = world->book->rules;
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) seen = pf_table_new(NULL);
     for (size_t i = 0; i < MIN(pf_rules_count(rules), RULES_EXAMINED); i++) {
         g_auto(GStrv) paths = pf_rules_paths(rules, i);
         PF_EACH_STRING (path, paths) {

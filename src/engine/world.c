@@ -24,8 +24,7 @@ static GPtrArray *built_in_names(const PfSettings *settings)
 {
     GPtrArray *names = pf_strings_new();
     pf_strings_add(names, PF_MENTION);
-    PF_EACH_STRING (field, settings->context_fields)
-        pf_strings_add(names, "%s", field);
+    pf_strings_extend_strv(names, settings->context_fields);
     return names;
 }
 

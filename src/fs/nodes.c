@@ -146,10 +146,8 @@ PfPlace pf_node_place(PfNodes *nodes, PfNode *node, char name[PF_FILE_NAME_MAX +
 
 uint64_t pf_node_child_number(const PfNode *parent, const char *name)
 {
-    uint64_t hash = parent->number * 0x9e3779b97f4a7c15;
-    for (; *name; name++)
-        hash = (hash ^ (uint8_t)*name) * 0x100000001b3;
-    return (hash ^ hash >> 32) % ((UINT64_C(1) << 53) - 2) + 2; /* exact in JavaScript */
+    uint64_t hash = pf_quick_hash(parent->number * 0x9e3779b97f4a7c15, name, strlen(name));
+    return hash % ((UINT64_C(1) << 53) - 2) + 2; /* exact in JavaScript */
 }
 
 static PfNode *add(PfNodes *nodes, PfNode *parent, const PfPlace *place)
@@ -294,7 +292,7 @@ void pf_node_rename(PfNodes *nodes, PfNode *parent, const char *from, const PfPl
     detach(nodes, node);
     if (!node)
         return;
-    g_free(pf_exchange((void **)&node->name, g_strdup(to->name)));
+    pf_set(&node->name, g_strdup(to->name), g_free);
     node->kind = to->kind;
     node->number = pf_node_child_number(parent, to->name);
     g_hash_table_add(nodes->named, node);

@@ -106,7 +106,7 @@ static bool store(PfDraft *draft, PfMoment moment, GError **error)
                    .paths = paths + MIN(done, g_strv_length(paths))};
     if (!apply(&draft->place, rule->batch, edit, error))
         return false;
-    g_strfreev(pf_exchange((void **)&rule->stored, g_steal_pointer(&paths)));
+    pf_set(&rule->stored, g_steal_pointer(&paths), g_strfreev);
     return true;
 }
 

@@ -17,7 +17,7 @@ static void rule_dir_clear(void *data)
 PfRuleDir *pf_rule_dir_new(void)
 {
     PfRuleDir *dir = pf_new(PfRuleDir, rule_dir_clear);
-    dir->scratches = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pf_unref);
+    dir->scratches = pf_table_new(pf_unref);
     return dir;
 }
 

@@ -106,7 +106,7 @@ static GPtrArray *list_records(const PfPlace *place, GError **error)
     PfSelection selection = {place->agent, NULL, audience(place)};
     GPtrArray *names = pf_history_sessions(pf_engine_history(place->fs->engine), selection, error);
     for (guint i = 0; names && i < names->len; i++)
-        g_free(pf_exchange(&names->pdata[i], g_strconcat(names->pdata[i], RECORD_ENDING, NULL)));
+        pf_set(&names->pdata[i], g_strconcat(names->pdata[i], RECORD_ENDING, NULL), g_free);
     return names;
 }
 
@@ -125,8 +125,7 @@ static PfVersion *read_errors(const PfPlace *place, GError **error)
 
 static PfVersion *read_pid(const PfPlace *place, GError **error)
 {
-    char *text = g_strdup_printf("%d\n", getpid());
-    return pf_version_new(pf_text_adopt(text, strlen(text)));
+    return pf_version_new(pf_text_from(g_strdup_printf("%d\n", getpid())));
 }
 
 static PfVersion *read_nothing(const PfPlace *place, GError **error)

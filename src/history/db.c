@@ -1,5 +1,7 @@
 #include "history/db.h"
 
+#include "base/strings.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -277,7 +279,7 @@ bool pf_db_end(PfDb *db, GError **error)
 
     GError *failure = g_steal_pointer(&db->failure);
     if (failure || db->mode == PF_DB_WRITE)
-        g_free(pf_exchange((void **)&db->trouble, failure ? g_strdup(failure->message) : NULL));
+        pf_set(&db->trouble, failure ? g_strdup(failure->message) : NULL, g_free);
     pthread_mutex_unlock(&db->lock);
     if (failure)
         g_propagate_error(error, failure);

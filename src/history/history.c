@@ -250,7 +250,7 @@ bool pf_history_add(PfHistory *history, const PfRecord *record)
         added = pf_spool_append(history->spool, record, limit, &size, &error);
     }
     PF_LOCK(&history->lock);
-    g_free(pf_exchange((void **)&history->trouble, added ? NULL : g_strdup(error->message)));
+    pf_set(&history->trouble, added ? NULL : g_strdup(error->message), g_free);
     return added;
 }
 

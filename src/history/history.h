@@ -1,6 +1,7 @@
 /* The record of every prompt that was served: history.db. Safe across threads and processes. */
 #pragma once
 
+#include "base/digest.h"
 #include "base/json.h"
 
 #include <sys/types.h>

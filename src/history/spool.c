@@ -1,6 +1,6 @@
 #include "history/spool.h"
 
-#include "base/path.h"
+#include "base/io.h"
 #include "history/db.h"
 
 #include <errno.h>
@@ -54,7 +54,7 @@ PfSpool *pf_spool_new(const char *folder)
     spool->folder = g_strdup(folder);
     spool->path = g_build_filename(folder, "history-1.spool", NULL);
     spool->fd = -1;
-    spool->bases = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    spool->bases = pf_table_new(NULL);
     return spool;
 }
 
@@ -67,7 +67,7 @@ static bool lock_file(PfSpool *spool, size_t *size, GError **error)
             return false;
         if (spool->fd < 0)
             spool->fd = open(spool->path, O_RDWR | O_APPEND | O_CLOEXEC);
-        if (spool->fd < 0 || !pf_file_lock(spool->fd, PATIENCE) || fstat(spool->fd, &st) < 0)
+        if (spool->fd < 0 || !pf_io_lock(spool->fd, PATIENCE) || fstat(spool->fd, &st) < 0)
             return pf_fail_errno(error, "%s", spool->path);
         if (!st.st_nlink)
             pf_close(&spool->fd);
@@ -125,7 +125,7 @@ bool pf_spool_append(PfSpool *spool, const PfRecord *record, size_t limit, size_
     bool ok = *size > limit
                   ? pf_fail(error, PF_ERROR_FULL, "%s is full", spool->path)
                   : write_record(spool, record, size) || pf_fail_errno(error, "%s", spool->path);
-    pf_file_unlock(spool->fd);
+    pf_io_unlock(spool->fd);
     return ok;
 }
 
@@ -140,7 +140,7 @@ PfText *pf_spool_take(PfSpool *spool, GError **error)
     size_t size;
     pthread_mutex_lock(&spool->lock);
     PfText *bytes = lock_file(spool, &size, error) && lseek(spool->fd, 0, SEEK_SET) == 0
-                        ? pf_read_to_end(spool->fd, size, size, error)
+                        ? pf_io_read(spool->fd, size, size, error)
                         : NULL;
     if (!bytes)
         pf_spool_release(spool, false);
@@ -152,7 +152,7 @@ void pf_spool_release(PfSpool *spool, bool empty_it)
     /* Should this fail, the next batch skips what is stored already. */
     if (empty_it && ftruncate(spool->fd, 0) < 0)
         pf_close(&spool->fd);
-    pf_file_unlock(spool->fd);
+    pf_io_unlock(spool->fd);
     pthread_mutex_unlock(&spool->lock);
 }
 

@@ -1,5 +1,6 @@
 #include "router/dropin.h"
 
+#include "base/io.h"
 #include "base/path.h"
 
 #include <sys/stat.h>
@@ -104,7 +105,7 @@ PfProgram *pf_dropin_load(const PfFile *file, const char *home, GError **error)
     PfRouterKind kind = pf_dropin_kind(strrchr(file->path, '/'));
     /* Loaded code needs a copy: `cp` over the file would crash it, and a bad version replace it. */
     int code = -1;
-    if (kind != PF_ROUTER_EXECUTABLE && (code = pf_memory_file(file->bytes, error)) < 0)
+    if (kind != PF_ROUTER_EXECUTABLE && (code = pf_io_memory_file(file->bytes, error)) < 0)
         return NULL;
     pf_auto(PfProgram) program = pf_program_new(command_for(file, kind, home), home, code);
     g_autoptr(GError) failure = NULL;

@@ -101,7 +101,7 @@ static void release(PfProgram *program, PfHelper *helper, bool sound)
         pf_unref(helper);
     PF_LOCK(&program->lock);
     if (log)
-        g_free(pf_exchange((void **)&program->log, log));
+        pf_set(&program->log, log, g_free);
     if (sound)
         g_ptr_array_add(program->idle, helper);
     program->busy--;

@@ -60,7 +60,7 @@ PfRouter *pf_router_new(const PfRouterSpec *spec)
         .program = pf_ref(spec->program),
         .fault = spec->fault ? g_string_chunk_insert(strings, spec->fault) : NULL,
     };
-    router->rests = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    router->rests = pf_table_new(g_free);
     return router;
 }
 
@@ -154,7 +154,7 @@ static void count_call(PfRouter *router, const char *agent, int64_t started, con
     router->failing = failure;
     if (failure) {
         router->failures++;
-        g_free(pf_exchange((void **)&router->last_error, g_strdup(failure->message)));
+        pf_set(&router->last_error, g_strdup(failure->message), g_free);
     }
     if (failure && failure->code == PF_ERROR_BUSY) {
         router->strikes++;

@@ -184,22 +184,17 @@ static void routers_clear(void *data)
     pf_unref(routers->inputs);
 }
 
-static GHashTable *new_table(void)
-{
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pf_unref);
-}
-
 PfRouters *pf_routers_load(const PfRouterPlan *plan, const PfRouters *previous, PfSources *sources)
 {
     PfRouters *routers = pf_new(PfRouters, routers_clear);
     *routers = (PfRouters){
-        .by_name = new_table(),
+        .by_name = pf_table_new(pf_unref),
         .problems = pf_strings_new(),
         .warnings = pf_strings_new(),
         .inputs = pf_inputs_new(sources),
         .retry_at = INT64_MAX,
-        .dropins = new_table(),
-        .shipped = new_table(),
+        .dropins = pf_table_new(pf_unref),
+        .shipped = pf_table_new(pf_unref),
         .shipped_program = previous && !plan->reload ? pf_ref(previous->shipped_program)
                                                      : pf_shipped_program(plan->home),
     };

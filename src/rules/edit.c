@@ -2,25 +2,18 @@
 
 #include "source/decode.h"
 
-static GPtrArray *copy_of(char *const *paths)
-{
-    GPtrArray *copy = pf_strings_new();
-    PF_EACH_STRING (path, paths)
-        g_ptr_array_add(copy, g_strdup(path));
-    return copy;
-}
-
 static char **appended(char *const *paths, char *const *more)
 {
-    GPtrArray *all = copy_of(paths);
-    PF_EACH_STRING (path, more)
-        g_ptr_array_add(all, g_strdup(path));
+    GPtrArray *all = pf_strings_new();
+    pf_strings_extend_strv(all, paths);
+    pf_strings_extend_strv(all, more);
     return pf_strings_end(all);
 }
 
 static char **withdrawn(char *const *paths, char *const *unwanted)
 {
-    g_autoptr(GPtrArray) left = copy_of(paths);
+    g_autoptr(GPtrArray) left = pf_strings_new();
+    pf_strings_extend_strv(left, paths);
     PF_EACH_STRING (path, unwanted) {
         guint i = left->len;
         while (i && !g_str_equal(left->pdata[i - 1], path))

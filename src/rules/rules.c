@@ -1,5 +1,6 @@
 #include "rules/rules.h"
 
+#include "base/digest.h"
 #include "base/json.h"
 
 /* The text is OPENING, then `  "name": value,\n` for each rule, less the last comma, then "}\n". */
@@ -38,12 +39,7 @@ static Line line_at(const PfRules *rules, size_t index)
 
 static uint64_t hash_of(Line line)
 {
-    uint64_t hash = 0xcbf29ce484222325; /* FNV-1a, folded so that sums of hashes stay distinct */
-    for (size_t i = 0; i < line.len; i++) {
-        hash = (hash ^ (uint8_t)line.str[i]) * 0x100000001b3;
-        hash ^= hash >> 29;
-    }
-    return hash;
+    return pf_quick_hash(0, line.str, line.len);
 }
 
 static Writer writer_new(size_t size, size_t count)

@@ -1,14 +1,13 @@
 #include "source/confine.h"
 
 #include "base/path.h"
-
-#define ANY_AGENT "{agent}"
+#include "base/strings.h"
 
 struct PfBounds {
     char *home;             /* real */
     GPtrArray *roots;       /* real */
     GHashTable *workspaces; /* the real path of each one's parent, plus its own name */
-    GPtrArray *patterns;    /* the same, for those that hold ANY_AGENT */
+    GPtrArray *patterns;    /* the same, for those that hold PF_ANY_AGENT */
     GHashTable *parents;    /* real paths by written path, since most share a parent */
 };
 
@@ -32,9 +31,9 @@ PfBounds *pf_bounds_new(PfInputs *inputs, const char *home)
     PfBounds *bounds = pf_new(PfBounds, bounds_clear);
     bounds->home = resolve(inputs, home);
     bounds->roots = pf_strings_new();
-    bounds->workspaces = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    bounds->workspaces = pf_table_new(NULL);
     bounds->patterns = pf_strings_new();
-    bounds->parents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    bounds->parents = pf_table_new(g_free);
     return bounds;
 }
 
@@ -46,7 +45,7 @@ void pf_bounds_add_root(PfBounds *bounds, PfInputs *inputs, const char *root)
 void pf_bounds_add_workspace(PfBounds *bounds, PfInputs *inputs, const char *workspace)
 {
     g_autofree char *path = g_canonicalize_filename(workspace, "/");
-    const char *wild = strstr(path, ANY_AGENT);
+    const char *wild = strstr(path, PF_ANY_AGENT);
     const char *rest = memrchr(path, '/', wild ? (size_t)(wild - path) : strlen(path));
     g_autofree char *parent = g_strndup(path, (size_t)(rest - path) + 1);
 
@@ -61,14 +60,14 @@ void pf_bounds_add_workspace(PfBounds *bounds, PfInputs *inputs, const char *wor
 
 static bool fits_pattern(const char *pattern, const char *folder)
 {
-    const char *wild = strstr(pattern, ANY_AGENT);
+    const char *wild = strstr(pattern, PF_ANY_AGENT);
     if (!wild)
         return g_str_equal(pattern, folder);
     size_t fixed = (size_t)(wild - pattern);
     if (strncmp(pattern, folder, fixed) != 0)
         return false;
     for (const char *id = folder + fixed; *id && *id != '/'; id++)
-        if (fits_pattern(wild + strlen(ANY_AGENT), id + 1))
+        if (fits_pattern(wild + strlen(PF_ANY_AGENT), id + 1))
             return true;
     return false;
 }

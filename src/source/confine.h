@@ -6,12 +6,13 @@
 
 #include "source/source.h"
 
+#define PF_ANY_AGENT "{agent}" /* in the path of a workspace, it stands for an id */
+
 typedef struct PfBounds PfBounds; /* a shared value, immutable once filled */
 
 /* All paths are absolute. Where they really lead is read through `inputs`. */
 PfBounds *pf_bounds_new(PfInputs *inputs, const char *home);
 void pf_bounds_add_root(PfBounds *bounds, PfInputs *inputs, const char *root);
-/* `workspace` may hold "{agent}", which stands for any id. */
 void pf_bounds_add_workspace(PfBounds *bounds, PfInputs *inputs, const char *workspace);
 
 /* The folders that a file must stay in. */

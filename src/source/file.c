@@ -1,5 +1,6 @@
 #include "source/file.h"
 
+#include "base/strings.h"
 #include "source/decode.h"
 
 static void file_clear(void *data)

@@ -1,6 +1,7 @@
 /* One version of one input. */
 #pragma once
 
+#include "base/digest.h"
 #include "base/text.h"
 
 #include <sys/types.h>

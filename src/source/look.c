@@ -1,6 +1,8 @@
 #include "source/look.h"
 
+#include "base/io.h"
 #include "base/path.h"
+#include "base/strings.h"
 #include "source/walk.h"
 
 #include <errno.h>
@@ -116,8 +118,8 @@ static void read_file(PfLook *look, PfWalk *walk, PfWatcher *watcher, const PfLo
         file->bytes = pf_ref(likely);
     else
         file->bytes =
-            pf_read_to_end(fd, walk->st.stx_size,
-                           file->kind == PF_READ_DATA ? PF_MAX_DATA : PF_MAX_SOURCE, &file->error);
+            pf_io_read(fd, walk->st.stx_size,
+                       file->kind == PF_READ_DATA ? PF_MAX_DATA : PF_MAX_SOURCE, &file->error);
 
     /* A file is truncated before inotify says so. This seek waits for the inode's lock. */
     lseek(fd, 0, SEEK_DATA);
@@ -142,8 +144,7 @@ static void read_listing(PfFile *file, PfWalk *walk, PfWatcher *watcher)
     for (const char *name; (name = g_dir_read_name(folder));)
         pf_strings_add(names, "%s/", name);
     pf_strings_sort_unique(names);
-    char *joined = g_strjoinv(NULL, (char **)names->pdata);
-    file->bytes = pf_text_adopt(joined, strlen(joined));
+    file->bytes = pf_text_from(g_strjoinv(NULL, (char **)names->pdata));
 }
 
 /* A file went no later than its folder last changed, or than we heard of it. */

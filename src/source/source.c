@@ -54,7 +54,7 @@ PfSources *pf_sources_new(bool watch)
     PfSources *sources = pf_new(PfSources, sources_clear);
     sources->watcher = pf_watcher_new(watch);
     for (size_t i = 0; i < G_N_ELEMENTS(sources->entries); i++)
-        sources->entries[i] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pf_unref);
+        sources->entries[i] = pf_table_new(pf_unref);
     return sources;
 }
 

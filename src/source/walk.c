@@ -1,5 +1,6 @@
 #include "source/walk.h"
 
+#include "base/strings.h"
 #include "base/text.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* libFuzzer targets for the parsing that we wrote. PF_FUZZ_TARGET picks one. */
-#include "base/path.h"
+#include "base/io.h"
 #include "compose/compose.h"
 #include "compose/registry.h"
 #include "config/settings.h"
@@ -95,8 +95,8 @@ static void fuzz_includes(PfText *bytes)
     pf_auto(PfText) b = pf_text_new(bytes->str + a->len, bytes->len - a->len);
     unlink("a");
     unlink("b");
-    g_assert_true(pf_file_replace("a", a, (PfReplace){0}, NULL) &&
-                  pf_file_replace("b", b, (PfReplace){0}, NULL));
+    g_assert_true(pf_io_replace("a", a, (PfReplace){0}, NULL) &&
+                  pf_io_replace("b", b, (PfReplace){0}, NULL));
     compose(NULL);
 }
 
@@ -110,7 +110,7 @@ static void fuzz_turn(PfText *bytes)
 
 static void fuzz_wire(PfText *bytes)
 {
-    pf_autofd int fd = pf_memory_file(bytes, NULL);
+    pf_autofd int fd = pf_io_memory_file(bytes, NULL);
     PfFrame frame = {0};
     lseek(fd, 0, SEEK_SET);
     while (pf_frame_read(&frame, fd) > 0)

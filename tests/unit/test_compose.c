@@ -1,7 +1,6 @@
 /* Properties of composed prompts, over seeded random homes and turns. */
 #include "unit.h"
 
-#include "base/path.h"
 #include "compose/composer.h"
 
 #include <md4c.h>

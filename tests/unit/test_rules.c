@@ -35,7 +35,7 @@ static void a_spliced_set_equals_a_parsed_one(void **state)
     g_autoptr(cJSON) model = cJSON_CreateObject();
     pf_auto(PfRules) rules = pf_rules_empty();
     for (int round = 0; round < 1000; round++) {
-        pf_unref(pf_exchange((void **)&rules, change_both(rand, rules, model)));
+        pf_set(&rules, change_both(rand, rules, model), pf_unref);
         pf_auto(PfText) json = pf_json_print(model, round % 2);
         pf_auto(PfRules) parsed = pf_rules_parse("model", json, NULL);
         pf_auto(PfRules) reread = pf_rules_parse("ours", pf_rules_text(rules), NULL);
@@ -57,7 +57,7 @@ static void a_diff_leads_from_one_set_to_the_other(void **state)
     for (int round = 0; round < 200; round++) {
         pf_auto(PfRules) from = pf_ref(to);
         for (int edits = round % 9; edits > 0; edits--)
-            pf_unref(pf_exchange((void **)&to, change_both(rand, to, model)));
+            pf_set(&to, change_both(rand, to, model), pf_unref);
         g_autoptr(GPtrArray) deltas = pf_rules_diff(from, to);
         pf_auto(PfRules) reached = pf_rules_apply(from, deltas);
         assert_string_equal(pf_rules_text(reached)->str, pf_rules_text(to)->str);

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "base/path.h"
+#include "base/io.h"
 
 #include <ftw.h>
 #include <stdio.h>
@@ -42,5 +42,5 @@ void put_file(const char *folder, const char *name, const char *text)
     g_autofree char *parent = g_path_get_dirname(path);
     pf_auto(PfText) bytes = text_of(text);
     assert_int_equal(g_mkdir_with_parents(parent, 0755), 0);
-    assert_true(pf_file_replace(path, bytes, (PfReplace){0}, NULL));
+    assert_true(pf_io_replace(path, bytes, (PfReplace){0}, NULL));
 }

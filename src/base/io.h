@@ -1,0 +1,29 @@
+/* Reading, replacing and locking whole files. */
+#pragma once
+
+#include "base/text.h"
+
+/* Reads up to `limit` bytes. `size` is only a hint, since files grow. An error holds no path. */
+PfText *pf_io_read(int fd, size_t size, size_t limit, GError **error);
+
+/* An exclusive flock(), which fails with EWOULDBLOCK after `patience`. */
+bool pf_io_lock(int fd, int64_t patience);
+void pf_io_unlock(int fd);
+
+/* A descriptor of an anonymous file that holds `text`, or -1. */
+int pf_io_memory_file(const PfText *text, GError **error);
+
+/*
+ * Replaces the file at `path`, through a symlink and keeping its mode and owner. Readers see the
+ * old bytes or the new. With `durable`, the change is on disk when this returns. `confirm`, if
+ * given, has the last word before the rename.
+ */
+typedef struct {
+    bool durable;
+    bool (*confirm)(void *data, GError **error);
+    void *data;
+} PfReplace;
+bool pf_io_replace(const char *path, const PfText *text, PfReplace how, GError **error);
+
+/* Removes what a durable replace that crashed left in `folder`. None may be under way there. */
+void pf_io_remove_leftovers(const char *folder);

@@ -1,0 +1,32 @@
+/* Checking and showing strings, and lists of them. */
+#pragma once
+
+#include "base/base.h"
+
+/* Whether `text` is valid UTF-8 with no control character. */
+bool pf_is_plain(const char *text);
+
+/* Whether `word` has 1 to 64 characters, each an ASCII letter, a digit or one of `extra`. */
+bool pf_is_word(const char *word, const char *extra);
+
+/* A copy that is safe on a terminal: controls and invalid bytes become escapes, except `keep`. */
+char *pf_printable(const char *text, const char *keep);
+
+/* The candidate that `word` is most likely a misspelling of, or NULL if there are none. */
+const char *pf_nearest(const char *word, const char *const *candidates);
+
+/* A copy of `text` with `to` in place of each `from`. */
+char *pf_substitute(const char *text, const char *from, const char *to);
+
+/* Lists of strings in a GPtrArray that owns them and stays NULL-terminated. */
+GPtrArray *pf_strings_new(void);
+void pf_strings_add(GPtrArray *strings, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Both append copies. `more` may be NULL in the second. */
+void pf_strings_extend(GPtrArray *strings, const GPtrArray *more);
+void pf_strings_extend_strv(GPtrArray *strings, char *const *more);
+void pf_strings_sort_unique(GPtrArray *strings);
+/* Frees the array and returns its strings as a list for g_strfreev(). */
+char **pf_strings_end(GPtrArray *strings);
+
+/* Compares two NULL-terminated lists, either of which may be NULL. */
+bool pf_strv_equal(char *const *a, char *const *b);
