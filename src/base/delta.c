@@ -40,3 +40,18 @@ cJSON *pf_deltas_to_json(const GPtrArray *deltas)
     }
     return list;
 }
+
+GPtrArray *pf_deltas_from_json(const cJSON *list)
+{
+    if (!cJSON_IsArray(list))
+        return NULL;
+    g_autoptr(GPtrArray) deltas = pf_deltas_new();
+    for (const cJSON *item = list->child; item; item = item->next) {
+        const char *name = pf_json_string(item, "rule");
+        if (!name)
+            return NULL;
+        pf_deltas_add(deltas, name, pf_json_to_strv(pf_json_get(item, "before")),
+                      pf_json_to_strv(pf_json_get(item, "after")));
+    }
+    return g_steal_pointer(&deltas);
+}

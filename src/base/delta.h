@@ -14,5 +14,6 @@ GPtrArray *pf_deltas_new(void);
 /* Takes `before` and `after`. */
 void pf_deltas_add(GPtrArray *deltas, const char *name, char **before, char **after);
 
-/* A list of {rule, before, after}. */
+/* To a list of {rule, before, after}, and back; NULL from anything else. */
 cJSON *pf_deltas_to_json(const GPtrArray *deltas);
+GPtrArray *pf_deltas_from_json(const cJSON *list);

@@ -118,16 +118,25 @@ bool pf_io_replace(const char *path, const PfText *text, PfReplace how, GError *
     ok = ok && (rename(temporary, real) == 0 || pf_fail_errno(error, "cannot replace %s", path));
     if (!ok && made)
         unlink(temporary);
-    if (!ok || !how.durable)
-        return ok;
-
-    pf_autofd int parent = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return (parent >= 0 && fsync(parent) == 0) ||
-           pf_fail_errno(error, "%s was replaced, but may not survive a power cut", path);
+    return ok;
 }
 
-void pf_io_remove_leftovers(const char *folder)
+static char *real_folder(const char *path)
 {
+    g_autofree char *real = follow_links(path);
+    return g_path_get_dirname(real);
+}
+
+bool pf_io_sync_name(const char *path, GError **error)
+{
+    g_autofree char *folder = real_folder(path);
+    pf_autofd int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return (fd >= 0 && fsync(fd) == 0) || pf_fail_errno(error, "cannot sync %s", folder);
+}
+
+void pf_io_remove_leftovers(const char *beside)
+{
+    g_autofree char *folder = real_folder(beside);
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);

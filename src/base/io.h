@@ -15,8 +15,8 @@ int pf_io_memory_file(const PfText *text, GError **error);
 
 /*
  * Replaces the file at `path`, through a symlink and keeping its mode and owner. Readers see the
- * old bytes or the new. With `durable`, the change is on disk when this returns. `confirm`, if
- * given, has the last word before the rename.
+ * old bytes or the new. With `durable`, the bytes are on disk when this returns, and the change is
+ * after pf_io_sync_name(). `confirm`, if given, has the last word before the rename.
  */
 typedef struct {
     bool durable;
@@ -24,6 +24,7 @@ typedef struct {
     void *data;
 } PfReplace;
 bool pf_io_replace(const char *path, const PfText *text, PfReplace how, GError **error);
+bool pf_io_sync_name(const char *path, GError **error);
 
-/* Removes what a durable replace that crashed left in `folder`. None may be under way there. */
-void pf_io_remove_leftovers(const char *folder);
+/* Removes what a durable replace that crashed left `beside` a file. None may be under way. */
+void pf_io_remove_leftovers(const char *beside);

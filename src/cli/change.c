@@ -110,11 +110,7 @@ cJSON *pf_run_import(PfCall *call, GError **error)
 
     pf_auto(PfRules) none = pf_rules_empty();
     g_autoptr(GPtrArray) wanted = pf_rules_diff(none, rules);
-    g_autofree PfEdit *edits = g_new0(PfEdit, wanted->len);
-    for (guint i = 0; i < wanted->len; i++) {
-        const PfDelta *rule = wanted->pdata[i];
-        edits[i] = (PfEdit){.kind = PF_EDIT_SET, .name = rule->name, .paths = rule->after};
-    }
+    g_autofree PfEdit *edits = pf_edits_new(PF_EDIT_SET, wanted);
     call->caller.via = "cli import";
     return change(call, edits, wanted->len, error);
 }

@@ -77,7 +77,8 @@ static bool merge_agents(const char *home, const cJSON *agents, GPtrArray *notes
     for (const cJSON *agent = agents->child; agent; agent = agent->next)
         changed |= merge_agent(json.root, agent, notes);
     pf_auto(PfText) merged = pf_json_print(json.root, true);
-    return !changed || pf_io_replace(path, merged, (PfReplace){.durable = true}, error);
+    return !changed || (pf_io_replace(path, merged, (PfReplace){.durable = true}, error) &&
+                        pf_io_sync_name(path, error));
 }
 
 /* OpenClaw starts its servers with a bare environment, so every path is spelt out. */

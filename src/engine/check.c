@@ -107,7 +107,7 @@ cJSON *pf_engine_check(PfEngine *engine, PfProgressFunc *progress)
     g_autoptr(GPtrArray) warnings = pf_strings_new();
     g_autoptr(GHashTable) given = pf_table_new(NULL);
     g_autoptr(GPtrArray) agents =
-        world->error ? pf_strings_new() : pf_routing_agents(engine, world, false, problems);
+        world->error ? pf_strings_new() : pf_known_agents(engine, world, false, problems);
     Check check = {engine, world, problems, warnings, given};
 
     pf_world_problems(world, problems);

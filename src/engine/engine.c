@@ -12,10 +12,15 @@ bool pf_is_owner(uid_t uid)
     return uid == 0 || uid == geteuid();
 }
 
+bool pf_engine_check_reader(pid_t pid, GError **error)
+{
+    return !pf_routers_catch(pid) ||
+           pf_fail(error, PF_ERROR_DENIED, "a router must not read the mount");
+}
+
 static void engine_clear(void *data)
 {
     PfEngine *engine = data;
-
     g_queue_clear_full(&engine->refusals, pf_unref);
     void *values[] = {engine->sessions, engine->fleet,   engine->strangers, engine->turns,
                       engine->kept,     engine->rosters, engine->world,     engine->written,
@@ -86,7 +91,7 @@ void pf_engine_tidy(PfEngine *engine)
     pf_sessions_expire(engine, now);
     pf_sources_sweep(engine->sources);
 
-    /* Looking at the world also puts an outside edit in the journal while it is news. */
+    /* This puts an outside edit in the journal while it is news, and refills one that was lost. */
     pf_auto(PfWorld) world = pf_world_require(engine, NULL);
     if (!world)
         return;

@@ -34,7 +34,7 @@ void pf_engine_tidy(PfEngine *engine);
 /* Sleeps until an input may have changed, or for `duration`. */
 void pf_engine_wait(PfEngine *engine, int64_t duration);
 
-/* --- Prompts (prompt.c, record.c, explain.c) --- */
+/* --- Prompts (prompt.c, record.c, describe.c, explain.c) --- */
 
 typedef struct PfStamp PfStamp;
 
@@ -71,15 +71,18 @@ cJSON *pf_prompt_to_json(const PfPrompt *prompt);
 PfText *pf_prompt_json_text(PfPrompt *prompt);
 void pf_explain(PfReport *report, const cJSON *build);
 
-/* --- Rules (change.c) --- */
+/* --- Rules (vet.c, change.c, preview.c) --- */
 
 typedef struct {
     uid_t uid;
     const char *via; /* for the journal */
-    int64_t batch;   /* consecutive changes with the same batch, other than 0, undo together */
+    pid_t pid;       /* of the program to name there, or 0 */
+    int64_t batch;   /* consecutive changes with the same one undo together; 0 for a new one */
     char **allowed;  /* if not NULL, only rules that start with one of these, into the roots */
     bool dry_run;
 } PfCaller;
+
+int64_t pf_batch_new(void);
 
 /* The rules in force, and what separates the parts of a prompt. */
 PfRules *pf_engine_rules(PfEngine *engine, GError **error);
@@ -100,7 +103,7 @@ typedef void PfPreviewFunc(const PfBuild *before, const PfBuild *after, void *da
 bool pf_engine_preview(PfEngine *engine, GPtrArray *deltas, PfPreviewFunc *visit, void *data,
                        GError **error);
 
-/* --- Routers and agents (world.c, routing.c) --- */
+/* --- Routers and agents (world.c, agents.c) --- */
 
 /* Loads every router anew. One that does not load is a problem, not a failure. */
 bool pf_engine_reload_routers(PfEngine *engine, GError **error);
@@ -109,12 +112,12 @@ bool pf_engine_check_reader(pid_t pid, GError **error);
 /* The ids in the ego file, the agent-id rules and the settings, sorted. */
 GPtrArray *pf_engine_agents(PfEngine *engine, GError **error);
 
-/* --- Health (status.c, check.c) --- */
+/* --- Health (refusals.c, status.c, check.c) --- */
 
 /* Notes an operation that was refused, for `errors` and the status. */
 void pf_engine_note_refusal(PfEngine *engine, uid_t uid, const char *what, const GError *why);
-/* The latest refusals of `uid`, or of PF_ANY_USER, one a line. */
-PfText *pf_engine_refusals(PfEngine *engine, uid_t uid);
+/* The latest refusals of `uid`, or of PF_ANY_USER. */
+GPtrArray *pf_engine_refusals(PfEngine *engine, uid_t uid);
 
 /* Appends what is wrong with the settings, the rules file and the routers' files. */
 void pf_engine_problems(PfEngine *engine, GPtrArray *problems);

@@ -40,8 +40,8 @@ static char *workspace_of(const PfEngine *engine, const char *setting, const PfS
     return pf_substitute(pattern, PF_ANY_AGENT, slot->agent);
 }
 
-static PfBuild *compose(PfEngine *engine, const PfWorld *world, const PfRules *rules,
-                        const PfSlot *slot, PfBuild *base, PfInputs *inputs, GError **error)
+PfBuild *pf_slot_compose(PfEngine *engine, const PfWorld *world, const PfRules *rules,
+                         const PfSlot *slot, PfBuild *base, PfInputs *inputs, GError **error)
 {
     const PfSettings *settings = world->setup->settings;
     PfAgentSettings own = pf_settings_for(settings, slot->agent);
@@ -103,8 +103,14 @@ static PfPrompt *prompt_new(PfEngine *engine, PfSlot *slot, PfBuild *build, PfPr
 {
     PfPrompt *prompt = pf_new(PfPrompt, prompt_clear);
     stamp(engine, slot, &build->hash);
-    *prompt = (PfPrompt){pf_ref(build), slot->stamp->changed, g_strdup(slot->session),
-                         slot->uid,     pf_ref(base),         pf_ref(slot->stamp)};
+    *prompt = (PfPrompt){
+        .build = pf_ref(build),
+        .changed = slot->stamp->changed,
+        .session = g_strdup(slot->session),
+        .uid = slot->uid,
+        .base = pf_ref(base),
+        .stamp = pf_ref(slot->stamp),
+    };
     return prompt;
 }
 
@@ -183,8 +189,8 @@ static PfPrompt *update(Request *request, const PfWorld *world, PfSlot *slot, Pf
 
     slot->world = 0;
     pf_auto(PfInputs) inputs = pf_inputs_new(engine->sources);
-    pf_auto(PfBuild) build =
-        compose(engine, world, world->book->rules, slot, base ? base->build : NULL, inputs, error);
+    pf_auto(PfBuild) build = pf_slot_compose(engine, world, world->book->rules, slot,
+                                             base ? base->build : NULL, inputs, error);
     request->again = build && !is_stable(request, world, slot, inputs);
     if (!build || request->again)
         return NULL;
@@ -217,7 +223,7 @@ static PfPrompt *attempt(Request *request, const PfWorld *world, PfSlot *slot, P
 
 PfPrompt *pf_slot_refresh(PfEngine *engine, PfSlot *slot, bool peek, GError **error)
 {
-    Request request = {engine, peek ? 0 : g_get_monotonic_time(), 0, true};
+    Request request = {engine, .arrival = peek ? 0 : g_get_monotonic_time(), .again = true};
     pf_auto(PfSlot) base_slot = slot->turn ? slot_for(engine, slot->agent) : NULL;
     PfPrompt *prompt = NULL;
     while (request.again) {
@@ -246,72 +252,4 @@ PfPrompt *pf_engine_turn(PfEngine *engine, const char *agent, const char *sessio
         return NULL;
     pf_auto(PfSlot) slot = pf_slot_new(agent, session, geteuid(), turn);
     return pf_slot_refresh(engine, slot, false, error);
-}
-
-bool pf_engine_preview(PfEngine *engine, GPtrArray *deltas, PfPreviewFunc *visit, void *data,
-                       GError **error)
-{
-    pf_auto(PfWorld) world = pf_world_require(engine, error);
-    if (!world)
-        return false;
-    pf_auto(PfRules) rules = pf_rules_apply(world->book->rules, deltas);
-    g_autoptr(GPtrArray) agents = pf_routing_agents(engine, world, false, NULL);
-    g_autoptr(GPtrArray) newcomers = pf_rules_keys(rules, "agent-id");
-    pf_strings_extend(agents, newcomers);
-    pf_strings_sort_unique(agents);
-
-    PF_EACH (char, agent, agents) {
-        pf_auto(PfSlot) slot = pf_slot_new(agent, NULL, 0, NULL);
-        pf_auto(PfInputs) inputs = pf_inputs_new(engine->sources);
-        if (!pf_check_id("agent", agent, NULL))
-            continue;
-        pf_routing_update(engine, world, slot, g_get_monotonic_time());
-        pf_auto(PfBuild) before =
-            compose(engine, world, world->book->rules, slot, NULL, inputs, NULL);
-        pf_auto(PfBuild) after = compose(engine, world, rules, slot, NULL, inputs, error);
-        if (!after)
-            return false;
-        if (before && !pf_text_equal(before->text, after->text))
-            visit(before, after, data);
-    }
-    return true;
-}
-
-cJSON *pf_prompt_to_json(const PfPrompt *prompt)
-{
-    cJSON *json = pf_build_to_json(prompt->build);
-    pf_json_put(json, "session", prompt->session);
-    pf_json_put(json, "home", prompt->build->home);
-    pf_json_put_int(json, "timestampMs", prompt->changed / PF_MS);
-    return json;
-}
-
-/* Escaping is most of the work, so a turn escapes only what it adds to its base. */
-static char *quote_turn(const PfPrompt *prompt)
-{
-    PfPrompt *base = prompt->base;
-    size_t shared = base->build->text->len - (base->build->text->len > 0);
-    if (!base->quoted) {
-        g_autofree char *start = g_strndup(base->build->text->str, shared);
-        GString *quoted = g_string_new(NULL);
-        pf_json_quote(quoted, start);
-        pf_text_keep_once(&base->quoted, pf_text_take(g_string_truncate(quoted, quoted->len - 1)));
-    }
-    const PfText *start = base->quoted;
-    g_autoptr(GString) rest = g_string_new(NULL);
-    pf_json_quote(rest, prompt->build->text->str + shared);
-    return g_strconcat(start->str, rest->str + 1, NULL);
-}
-
-/* A turn's is kept, as the kernel asks for a new file twice. An agent's would double the cache. */
-PfText *pf_prompt_json_text(PfPrompt *prompt)
-{
-    if (prompt->json)
-        return pf_retain(prompt->json);
-    g_autoptr(cJSON) json = pf_prompt_to_json(prompt);
-    if (!prompt->base)
-        return pf_json_print(json, true);
-    g_autofree char *quoted = quote_turn(prompt);
-    cJSON_ReplaceItemInObject(json, "compiledText", cJSON_CreateRaw(quoted));
-    return pf_retain(pf_text_keep_once(&prompt->json, pf_json_print(json, false)));
 }

@@ -20,21 +20,16 @@ static void rulebook_clear(void *data)
 /* The rules as the journal last saw them. `*seen` is false if it never has. */
 static PfRules *recall(PfEngine *engine, bool *seen, GError **error)
 {
-    uint64_t fingerprint;
-    if (!pf_journal_fingerprint(engine->journal, &fingerprint, seen, error))
+    g_autoptr(GPtrArray) deltas = pf_journal_rules(engine->journal, seen, error);
+    if (!deltas || !pf_rule_check_names(deltas, error))
         return NULL;
-    g_autoptr(GPtrArray) deltas = pf_journal_rules(engine->journal, error);
-    if (!deltas)
-        return NULL;
-    PF_EACH (PfDelta, delta, deltas)
-        if (!pf_rule_check_name(delta->name, error))
-            return NULL;
     pf_auto(PfRules) none = pf_rules_empty();
     return pf_rules_apply(none, deltas);
 }
 
-static PfRules *parse(PfEngine *engine, PfRulebook *book, PfFile *file, GError **error)
+static PfRules *parse(PfEngine *engine, PfRulebook *book, GError **error)
 {
+    PfFile *file = book->file;
     const char *name = pf_path_shorten(engine->folders.home, file->path);
     {
         PF_LOCK(&engine->lock);
@@ -53,9 +48,9 @@ PfRulebook *pf_rulebook_load(PfEngine *engine, const char *path, const PfRuleboo
     PfRulebook *book = pf_new(PfRulebook, rulebook_clear);
     book->inputs = pf_inputs_new(engine->sources);
     book->path = g_strdup(path);
-    PfFile *file = pf_inputs_read(book->inputs, path, PF_READ_DATA);
-    book->missing = pf_file_is_missing(file);
-    book->rules = parse(engine, book, file, &book->fault);
+    book->file = pf_inputs_read(book->inputs, path, PF_READ_DATA);
+    book->missing = pf_file_is_missing(book->file);
+    book->rules = parse(engine, book, &book->fault);
     if (book->rules)
         return book;
 
@@ -73,9 +68,7 @@ PfRulebook *pf_rulebook_load(PfEngine *engine, const char *path, const PfRuleboo
 /* The lock is on the folder, since the file is replaced, and so that the home gets no lock file. */
 int pf_rulebook_lock(const PfRulebook *book, int64_t patience, GError **error)
 {
-    const PfFile *file = pf_inputs_files(book->inputs)->pdata[0];
-    g_autofree char *folder = g_path_get_dirname(file->real);
-
+    g_autofree char *folder = g_path_get_dirname(book->file->real);
     int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd >= 0 && !pf_io_lock(fd, patience))
         pf_close(&fd);
@@ -93,20 +86,28 @@ static bool log_difference(PfEngine *engine, PfRulebook *book, GError **error)
     if (!before)
         return false;
     g_autoptr(GPtrArray) deltas = pf_rules_diff(before, book->rules);
-    PfOrigin outside = {.via = "outside edit", .resumes = -1};
-    return pf_journal_add(engine->journal, seen ? &outside : NULL, deltas,
-                          pf_rules_fingerprint(book->rules), error);
+    PfJournalEntry entry = {
+        .time_ms = g_get_real_time() / PF_MS,
+        .via = seen ? "outside edit" : NULL,
+        .resumes = -1,
+        .deltas = deltas,
+        .to = pf_rules_fingerprint(book->rules),
+        .complete = true,
+    };
+    return pf_journal_add(engine->journal, &entry, error);
 }
 
 bool pf_rulebook_journal(PfEngine *engine, PfRulebook *book, bool locked, GError **error)
 {
     uint64_t fingerprint;
     bool seen;
-    if (book->fault || book->journalled)
+    if (book->fault)
         return true;
     if (!pf_journal_fingerprint(engine->journal, &fingerprint, &seen, error))
         return false;
-    if (seen && fingerprint == pf_rules_fingerprint(book->rules)) {
+    /* Two daemons that were given one state must not undo each other's entries for ever. */
+    if (seen && (book->journalled ? fingerprint != PF_JOURNAL_BEHIND
+                                  : fingerprint == pf_rules_fingerprint(book->rules))) {
         book->journalled = true;
         return true;
     }

@@ -2,34 +2,7 @@
 #include "base/path.h"
 #include "engine/state.h"
 
-#include <sys/stat.h>
-
 static const char *const shipped_layouts[] = {"default", "openclaw", "openboa", NULL};
-
-/* Decoded text holds no NUL, so one NUL can stand for an absent file. */
-static bool is_absence(const PfText *text)
-{
-    return text->len == 1 && !text->str[0];
-}
-
-void pf_keep_input(PfEngine *engine, const char *key, PfText *text)
-{
-    pf_auto(PfText) known = pf_lru_get(engine->kept, key);
-    if (known && (text ? text == known : is_absence(known)))
-        return;
-    pf_auto(PfText) value = text ? pf_ref(text) : pf_text_new("", 1);
-    pf_lru_put(engine->kept, key, value, value->len + 65536);
-    pf_journal_keep(engine->journal, key, value);
-}
-
-bool pf_recall_input(PfEngine *engine, const char *key, PfText **text)
-{
-    pf_auto(PfText) value = pf_lru_get(engine->kept, key);
-    if (!value && (value = pf_journal_recall(engine->journal, key)))
-        pf_lru_put(engine->kept, key, value, value->len + 65536);
-    *text = value && !is_absence(value) ? pf_ref(value) : NULL;
-    return value;
-}
 
 /* A file that is parsed into a shared value. */
 typedef struct {

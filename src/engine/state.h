@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     PfInputs *inputs;
     char *path;
+    PfFile *file;   /* borrowed from `inputs` */
     PfRules *rules; /* NULL if the file is broken and there are no last good rules */
     GError *fault;  /* why the file is not what is in force */
     bool missing;
@@ -116,7 +117,8 @@ void pf_world_problems(const PfWorld *world, GPtrArray *problems);
 
 /* setup.c */
 PfSetup *pf_setup_load(PfEngine *engine, bool first);
-/* Last good inputs. A `text` of NULL stands for a file that was absent. */
+
+/* lastgood.c. A `text` of NULL stands for a file that was absent. */
 void pf_keep_input(PfEngine *engine, const char *key, PfText *text);
 bool pf_recall_input(PfEngine *engine, const char *key, PfText **text);
 
@@ -129,6 +131,12 @@ bool pf_rulebook_journal(PfEngine *engine, PfRulebook *book, bool locked, GError
 /* The keys of the mention rules whose phrase is in `message`. */
 GPtrArray *pf_rulebook_mentions(PfRulebook *book, const char *message);
 
+/* answer.c. With no `agent`, the question is which agents there are. `previous` may be NULL. */
+PfAnswer *pf_answer_ask(PfEngine *engine, PfRouter *router, const char *agent, const PfTurn *turn,
+                        const PfAnswer *previous);
+/* Whether `answer`, which may be NULL, will do for a request that came at `arrival`. */
+bool pf_answer_serves(const PfAnswer *answer, const PfRouter *router, int64_t arrival);
+
 /* routing.c */
 typedef enum {
     PF_ANSWERS_SAME,
@@ -140,17 +148,23 @@ PfAnswers pf_routing_update(PfEngine *engine, const PfWorld *world, PfSlot *slot
 bool pf_routing_holds(const PfSlot *slot);
 /* The PfRoutes that those answers, and the slot's turn, give under `rules`. */
 GPtrArray *pf_routing_routes(const PfWorld *world, const PfRules *rules, const PfSlot *slot);
-/* pf_engine_agents(), also appending to `problems`, and without running drop-ins for a peek. */
-GPtrArray *pf_routing_agents(PfEngine *engine, const PfWorld *world, bool peek,
-                             GPtrArray *problems);
+
+/* agents.c: pf_engine_agents(), also appending to `problems`. A peek runs no drop-in router. */
+GPtrArray *pf_known_agents(PfEngine *engine, const PfWorld *world, bool peek, GPtrArray *problems);
 
 /* prompt.c */
 PfSlot *pf_slot_new(const char *agent, const char *session, uid_t uid, PfTurn *turn);
+/* A new build from the slot's answers under `rules`, reading through `inputs`. */
+PfBuild *pf_slot_compose(PfEngine *engine, const PfWorld *world, const PfRules *rules,
+                         const PfSlot *slot, PfBuild *base, PfInputs *inputs, GError **error);
 /* The slot's current prompt. A peek gives NULL, with no error, rather than run a drop-in router. */
 PfPrompt *pf_slot_refresh(PfEngine *engine, PfSlot *slot, bool peek, GError **error);
 size_t pf_prompt_weight(const PfPrompt *prompt);
 
-/* change.c: whether a rule may point at `written`. The error names it. */
+/* vet.c */
+bool pf_check_edits(PfEngine *engine, const PfCaller *caller, const PfEdit *edits, size_t count,
+                    GError **error);
+/* Whether a rule may point at `written`. The error names it. */
 bool pf_check_rule_path(PfEngine *engine, const PfWorld *world, const char *written, bool confined,
                         GError **error);
 

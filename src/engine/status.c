@@ -1,48 +1,10 @@
-/* The health of a running engine, and the operations that it refused. */
+/* The health of a running engine. */
 #include "engine/state.h"
 
 #include <unistd.h>
 
-#define REFUSALS_KEPT 100
 #define LONGEST_LIST 100
 #define RULES_EXAMINED 1000 /* `check` examines them all */
-
-/* A shared value. */
-typedef struct {
-    int64_t time_ms;
-    uid_t uid;
-    char *text;
-} Refusal;
-
-static void refusal_clear(void *data)
-{
-    g_free(((Refusal *)data)->text);
-}
-
-void pf_engine_note_refusal(PfEngine *engine, uid_t uid, const char *what, const GError *why)
-{
-    g_autofree char *text = g_strdup_printf("%s: %s", what, why->message);
-    Refusal *refusal = pf_new(Refusal, refusal_clear);
-    *refusal = (Refusal){g_get_real_time() / PF_MS, uid, pf_printable(text, "")};
-    engine->refused++;
-    PF_LOCK(&engine->lock);
-    g_queue_push_tail(&engine->refusals, refusal);
-    if (engine->refusals.length > REFUSALS_KEPT)
-        pf_unref(g_queue_pop_head(&engine->refusals));
-}
-
-PfText *pf_engine_refusals(PfEngine *engine, uid_t uid)
-{
-    GString *lines = g_string_new(NULL);
-    PF_LOCK(&engine->lock);
-    for (GList *link = engine->refusals.head; link; link = link->next) {
-        const Refusal *refusal = link->data;
-        if (uid == PF_ANY_USER || uid == refusal->uid)
-            g_string_append_printf(lines, "%s %s\n", pf_word_time(refusal->time_ms).text,
-                                   refusal->text);
-    }
-    return pf_text_take(lines);
-}
 
 static void put_list(cJSON *status, const char *key, GPtrArray *strings)
 {
@@ -133,7 +95,7 @@ cJSON *pf_engine_status(PfEngine *engine)
     g_autoptr(GPtrArray) warnings = pf_strings_new();
     g_autoptr(GPtrArray) unknown = pf_strings_new();
     g_autoptr(GPtrArray) agents =
-        world->error ? pf_strings_new() : pf_routing_agents(engine, world, true, problems);
+        world->error ? pf_strings_new() : pf_known_agents(engine, world, true, problems);
     pf_world_problems(world, problems);
     if (!world->error) {
         pf_strings_extend(warnings, world->routers->warnings);
@@ -151,9 +113,8 @@ cJSON *pf_engine_status(PfEngine *engine)
     put_list(status, "problems", problems);
     put_list(status, "warnings", warnings);
     put_list(status, "unknownAgents", unknown);
-    pf_auto(PfText) refusals = pf_engine_refusals(engine, PF_ANY_USER);
-    g_auto(GStrv) lines = pf_rule_parse_lines(refusals->str, refusals->len);
-    pf_json_put_strv(status, "errors", lines);
+    g_autoptr(GPtrArray) refusals = pf_engine_refusals(engine, PF_ANY_USER);
+    pf_json_put_strings(status, "errors", refusals);
     cJSON_AddItemToObject(status, "routers", describe_routers(world));
     put_counters(engine, world, agents->len, status);
     pf_json_put(status, "version", PF_VERSION);

@@ -32,7 +32,6 @@ static void load_routers(PfEngine *engine, PfWorld *world, const PfWorld *old, b
 {
     if (!reload && old && old->setup == world->setup && pf_routers_hold(old->routers)) {
         world->routers = pf_ref(old->routers);
-
         return;
     }
     const char *home = engine->folders.home;
@@ -41,8 +40,14 @@ static void load_routers(PfEngine *engine, PfWorld *world, const PfWorld *old, b
     g_autofree char *ego = pf_path_expand(home, settings->ego);
     g_autoptr(GPtrArray) reserved = built_in_names(settings);
     pf_strings_add(reserved, "agent"); /* a variable */
-    PfRouterPlan plan = {home, folder, ego, settings->ego_fields, (char **)reserved->pdata, reload};
-
+    PfRouterPlan plan = {
+        .home = home,
+        .folder = folder,
+        .ego = ego,
+        .ego_fields = settings->ego_fields,
+        .reserved = (char **)reserved->pdata,
+        .reload = reload,
+    };
     world->routers = pf_routers_load(&plan, old ? old->routers : NULL, engine->sources);
 }
 
@@ -125,7 +130,7 @@ PfWorld *pf_world_get(PfEngine *engine)
         return world;
     pf_unref(world);
     world = renew(engine, false);
-    if (!world->error)
+    if (!world->error && !world->book->journalled)
         pf_rulebook_journal(engine, world->book, false, NULL);
     return world;
 }

@@ -107,6 +107,7 @@ bool pf_fs_serve(PfEngine *engine, const PfServeOptions *options, GError **error
     pf_loop_stop(loop);
     fuse_session_unmount(fs.session);
     fuse_session_destroy(fs.session);
-    pf_history_settle(pf_engine_history(engine), NULL);
+    g_autoptr(GPtrArray) unheard = pf_strings_new();
+    pf_engine_flush(engine, unheard);
     return true;
 }

@@ -1,5 +1,6 @@
 #include "fs/ruledir.h"
 #include "fs/rulename.h"
+#include "rules/lines.h"
 
 #include <fcntl.h>
 
@@ -16,18 +17,9 @@ typedef struct {
     bool replaces;  /* the opener has just unlinked the rule, to write it anew */
 } RuleDraft;
 
-static int64_t new_batch(const PfPlace *place)
-{
-    return place->fs->started + (int64_t)pf_serial();
-}
-
 static GPtrArray *change(const PfPlace *place, int64_t batch, PfEdit edit, GError **error)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/comm", place->pid);
-    g_autofree char *program = NULL;
-    g_file_get_contents(path, &program, NULL, NULL);
-    g_autofree char *via = program ? g_strdup_printf("mount (%s)", g_strchomp(program)) : NULL;
-    PfCaller caller = {.uid = place->uid, .via = via ? via : "mount", .batch = batch};
+    PfCaller caller = {.uid = place->uid, .via = "mount", .pid = place->pid, .batch = batch};
     return pf_engine_change_rules(place->fs->engine, &caller, &edit, 1, error);
 }
 
@@ -80,7 +72,7 @@ static char **paths_at(const PfPlace *place, GError **error)
 PfVersion *pf_rule_read(const PfPlace *place, GError **error)
 {
     g_auto(GStrv) paths = paths_at(place, error);
-    return paths ? pf_version_new(pf_rule_format_lines(paths)) : NULL;
+    return paths ? pf_version_new(pf_lines_join(paths)) : NULL;
 }
 
 static bool refuse_blank(GError **error)
@@ -92,7 +84,7 @@ static bool store(PfDraft *draft, PfMoment moment, GError **error)
 {
     RuleDraft *rule = (RuleDraft *)draft;
     g_auto(GStrv) paths =
-        pf_rule_parse_bytes(draft->bytes->str, draft->bytes->len, moment != PF_AT_WRITE, error);
+        pf_lines_decode(draft->bytes->str, draft->bytes->len, moment != PF_AT_WRITE, error);
     if (!paths)
         return false;
     if (!paths[0])
@@ -156,19 +148,25 @@ static void adopt_removal(RuleDraft *rule, const PfPlace *place)
 
 PfDraft *pf_rule_open(const PfPlace *place, int flags, GError **error)
 {
-    static const PfDraftType type = {sizeof(RuleDraft), PF_MIB,           store,
-                                     retract,           rule_draft_clear, reload_rules};
+    static const PfDraftType type = {
+        .size = sizeof(RuleDraft),
+        .limit = PF_MIB,
+        .store = store,
+        .retract = retract,
+        .clear = rule_draft_clear,
+        .closed = reload_rules,
+    };
     g_autofree char *name = pf_rule_from_file_name(place->name);
     if (!pf_rules_check_writer(place, error) ||
         !pf_engine_check_rule_name(place->fs->engine, name, error))
         return NULL;
 
     char **paths = paths_at(place, NULL);
-    pf_auto(PfText) start = flags & (O_TRUNC | O_APPEND) ? NULL : pf_rule_format_lines(paths);
+    pf_auto(PfText) start = flags & (O_TRUNC | O_APPEND) ? NULL : pf_lines_join(paths);
     RuleDraft *rule = (RuleDraft *)pf_draft_new(&type, place, start);
     rule->rule = g_steal_pointer(&name);
     rule->appends = (flags & O_APPEND) && !(flags & O_TRUNC);
-    rule->batch = new_batch(place);
+    rule->batch = pf_batch_new();
     rule->at_open = paths;
     if (flags & O_EXCL)
         adopt_removal(rule, place);
@@ -179,7 +177,7 @@ static int64_t removal_batch(const PfPlace *place)
 {
     PfRuleDir *dir = place->fs->rule_dir;
     PF_LOCK(&dir->lock);
-    return follows_removal(&dir->removal, place) ? dir->removal.batch : new_batch(place);
+    return follows_removal(&dir->removal, place) ? dir->removal.batch : pf_batch_new();
 }
 
 bool pf_rule_remove(const PfPlace *place, GError **error)
@@ -202,7 +200,7 @@ bool pf_rule_remove(const PfPlace *place, GError **error)
 
 static bool write_whole(const PfPlace *place, const char *rule, const PfText *bytes, GError **error)
 {
-    g_auto(GStrv) paths = pf_rule_parse_bytes(bytes->str, bytes->len, true, error);
+    g_auto(GStrv) paths = pf_lines_decode(bytes->str, bytes->len, true, error);
     return paths && (paths[0] || refuse_blank(error)) &&
            apply(place, 0, (PfEdit){.kind = PF_EDIT_SET, .name = rule, .paths = paths}, error);
 }

@@ -2,6 +2,7 @@
 
 #include "fs/ruledir.h"
 #include "fs/turnfiles.h"
+#include "rules/lines.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -120,7 +121,8 @@ static PfVersion *read_status(const PfPlace *place, GError **error)
 
 static PfVersion *read_errors(const PfPlace *place, GError **error)
 {
-    return pf_version_new(pf_engine_refusals(place->fs->engine, audience(place)));
+    g_autoptr(GPtrArray) refusals = pf_engine_refusals(place->fs->engine, audience(place));
+    return pf_version_new(pf_lines_join((char **)refusals->pdata));
 }
 
 static PfVersion *read_pid(const PfPlace *place, GError **error)

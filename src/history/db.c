@@ -1,13 +1,10 @@
 #include "history/db.h"
 
 #include "base/strings.h"
+#include "history/folder.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define VERSION 1
 #define PAGE_SIZE 4096
@@ -20,6 +17,7 @@ struct PfDb {
     char *path;
     const char *schema;
     _Atomic uint64_t opening;
+    _Atomic int64_t wanted_log_limit;
 
     pthread_mutex_t lock; /* guards all below */
     sqlite3 *handle;
@@ -154,20 +152,6 @@ static int wait_for_writer(void *data, int attempts)
     return 1;
 }
 
-/* A folder that was made for us is closed to others. One that has other uses keeps its mode. */
-bool pf_state_prepare(const char *folder, const char *path, GError **error)
-{
-    if (access(path, F_OK) == 0)
-        return true;
-    if (g_mkdir_with_parents(folder, S_IRWXU) < 0)
-        return pf_fail_errno(error, "cannot make the state folder %s", folder);
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    if (listing && !g_dir_read_name(listing))
-        chmod(folder, S_IRWXU);
-    pf_autofd int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    return fd >= 0 || errno == EEXIST || pf_fail_errno(error, "cannot make %s", path);
-}
-
 static int64_t read_version(PfDb *db)
 {
     return pf_db_run(db, "PRAGMA user_version", "");
@@ -241,6 +225,17 @@ static bool has_moved(PfDb *db)
     return moved;
 }
 
+static void apply_log_limit(PfDb *db)
+{
+    int64_t bytes = db->wanted_log_limit;
+    if (bytes == db->log_limit)
+        return;
+    g_autofree char *sql = g_strdup_printf("PRAGMA wal_autocheckpoint = %" PRId64
+                                           "; PRAGMA journal_size_limit = %" PRId64,
+                                           bytes / PAGE_SIZE, bytes + bytes / 4);
+    db->log_limit = execute(db, sql) ? bytes : 0;
+}
+
 bool pf_db_begin(PfDb *db, PfDbMode mode)
 {
     pthread_mutex_lock(&db->lock);
@@ -258,6 +253,8 @@ bool pf_db_begin(PfDb *db, PfDbMode mode)
         g_ptr_array_set_size(db->active, 0);
         close_file(db);
     }
+    if (mode == PF_DB_WRITE)
+        apply_log_limit(db);
     if (mode != PF_DB_BARE)
         pf_db_run(db, mode == PF_DB_WRITE ? "BEGIN IMMEDIATE" : "BEGIN", "");
     return !db->failure;
@@ -288,12 +285,7 @@ bool pf_db_end(PfDb *db, GError **error)
 
 void pf_db_limit_log(PfDb *db, int64_t bytes)
 {
-    if (bytes == db->log_limit)
-        return;
-    g_autofree char *sql = g_strdup_printf("PRAGMA wal_autocheckpoint = %" PRId64
-                                           "; PRAGMA journal_size_limit = %" PRId64,
-                                           bytes / PAGE_SIZE, bytes + bytes / 4);
-    db->log_limit = execute(db, sql) ? bytes : 0;
+    db->wanted_log_limit = bytes;
 }
 
 uint64_t pf_db_opening(PfDb *db)

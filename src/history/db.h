@@ -16,9 +16,6 @@ typedef struct PfDb PfDb; /* a shared value */
 
 #define PF_UNWRITABLE "the history cannot be written: "
 
-/* Makes the state folder and an empty file at `path`, if need be, for the owner alone. */
-bool pf_state_prepare(const char *folder, const char *path, GError **error);
-
 /* `schema` makes version 1, the only one so far. It must outlive the result. */
 PfDb *pf_db_new(const char *folder, const char *name, const char *schema);
 
@@ -48,7 +45,7 @@ int64_t pf_db_changed(PfDb *db);
 int64_t pf_db_inserted(PfDb *db);
 #define pf_db_string(statement, column) ((const char *)sqlite3_column_text(statement, column))
 
-/* Bounds the write-ahead log. Call between pf_db_begin() and pf_db_end(). */
+/* Bounds the write-ahead log, from the next write on. */
 void pf_db_limit_log(PfDb *db, int64_t bytes);
 /* Moves each time the file is opened anew. */
 uint64_t pf_db_opening(PfDb *db);

@@ -5,28 +5,34 @@
 #pragma once
 
 #include "base/delta.h"
-#include "base/json.h"
 
 typedef struct PfJournal PfJournal; /* a shared value */
 
 PfJournal *pf_journal_new(const char *folder);
 
-/* Where a change came from. */
+/* One change. All is borrowed. */
 typedef struct {
+    int64_t time_ms;
     const char *who; /* or NULL if unknown */
-    const char *via;
+    const char *via; /* or NULL to take in the rules without logging a change */
     int64_t batch;   /* consecutive changes with the same batch, other than 0, are one entry */
     int64_t resumes; /* for a plain undo, the change whose result it brings back; else -1 */
-} PfOrigin;
+    const GPtrArray *deltas;
+    uint64_t from, to; /* the fingerprints of the rules before and after it */
+    bool complete;     /* the deltas start from pf_journal_rules(), so `from` is not needed */
+} PfJournalEntry;
 
-/* `fingerprint` is that of the rules afterwards. With no `origin`, no change is logged. */
-bool pf_journal_add(PfJournal *journal, const PfOrigin *origin, const GPtrArray *deltas,
-                    uint64_t fingerprint, GError **error);
+bool pf_journal_add(PfJournal *journal, const PfJournalEntry *entry, GError **error);
+/* The same through the spool, which is quicker. The entry has a `who` and a `via`. */
+bool pf_journal_post(PfJournal *journal, const PfJournalEntry *entry);
 
-/* Of the rules as last seen. `*seen` is false if there have been none. */
+/* The fingerprint once a change was missed. It fits no rules, so they are compared in full. */
+#define PF_JOURNAL_BEHIND 1
+
+/* The rules as last seen: their fingerprint, or PfDeltas from nothing. `*seen` is false if none
+ * were. */
 bool pf_journal_fingerprint(PfJournal *journal, uint64_t *fingerprint, bool *seen, GError **error);
-/* Those rules, as PfDeltas from nothing. */
-GPtrArray *pf_journal_rules(PfJournal *journal, GError **error);
+GPtrArray *pf_journal_rules(PfJournal *journal, bool *seen, GError **error);
 
 /* The newest `limit` changes, or all for 0, oldest first. */
 cJSON *pf_journal_list(PfJournal *journal, int64_t limit, GError **error);
@@ -42,5 +48,5 @@ PfText *pf_journal_recall(PfJournal *journal, const char *key);
 
 /* Drops changes older than `days`, but for the newest 1,000, and the oldest surplus answers. */
 void pf_journal_prune(PfJournal *journal, int64_t days);
-/* Tries a write first if the last one failed. */
+/* Moves on what was posted, and tries a write if the last one failed. */
 void pf_journal_problems(PfJournal *journal, GPtrArray *problems);

@@ -1,3 +1,4 @@
+/* Reading the history. */
 #include "history/store.h"
 
 #define SELECTED                                                                              \

@@ -1,7 +1,7 @@
 #include "history/spool.h"
 
 #include "base/io.h"
-#include "history/db.h"
+#include "history/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,32 +12,22 @@
 
 #define PATIENCE (250 * PF_MS)
 
-/* A record is this byte, which UTF-8 never holds, and then its fields, each ending in a NUL. The
- * prompt is BASE, which lacks its last newline, and then TEXT. BASE is left empty when an earlier
- * record has it. */
+/* A record is this byte, which UTF-8 never holds, then an id and its fields, each with a NUL. */
 #define START "\xFF"
-enum {
-    ID,
-    NUMBERS,
-    AGENT,
-    SESSION,
-    HASH,
-    BASE_HASH,
-    SOURCES,
-    BASE,
-    TEXT,
-    FIELDS
-};
 
 struct PfSpool {
     char *folder;
     char *path;
+    size_t fields;
     pthread_mutex_t lock; /* guards all below, and is held along with the file's lock */
     int fd;
-    GHashTable
-        *bases; /* the hashes of those that are in the file, while it has this size and age */
     struct stat as_left;
 };
+
+PfField pf_field(const char *string)
+{
+    return (PfField){string, strlen(string)};
+}
 
 static void spool_clear(void *data)
 {
@@ -45,121 +35,78 @@ static void spool_clear(void *data)
     g_free(spool->folder);
     g_free(spool->path);
     pf_close(&spool->fd);
-    g_hash_table_unref(spool->bases);
 }
 
-PfSpool *pf_spool_new(const char *folder)
+PfSpool *pf_spool_new(const char *folder, const char *name, size_t fields)
 {
     PfSpool *spool = pf_new(PfSpool, spool_clear);
     spool->folder = g_strdup(folder);
-    spool->path = g_build_filename(folder, "history-1.spool", NULL);
+    spool->path = g_build_filename(folder, name, NULL);
+    spool->fields = fields;
     spool->fd = -1;
-    spool->bases = pf_table_new(NULL);
     return spool;
 }
 
-/* Takes the file's lock, opening the file anew if it was removed. Call with the mutex held. */
-static bool lock_file(PfSpool *spool, size_t *size, GError **error)
+/* Opens the file anew if it was removed. */
+static bool lock_file(PfSpool *spool, struct stat *st, GError **error)
 {
-    struct stat st = {0};
-    while (!st.st_nlink) {
+    while (!st->st_nlink) {
         if (spool->fd < 0 && !pf_state_prepare(spool->folder, spool->path, error))
             return false;
         if (spool->fd < 0)
             spool->fd = open(spool->path, O_RDWR | O_APPEND | O_CLOEXEC);
-        if (spool->fd < 0 || !pf_io_lock(spool->fd, PATIENCE) || fstat(spool->fd, &st) < 0)
+        if (spool->fd < 0 || !pf_io_lock(spool->fd, PATIENCE) || fstat(spool->fd, st) < 0)
             return pf_fail_errno(error, "%s", spool->path);
-        if (!st.st_nlink)
+        if (!st->st_nlink)
             pf_close(&spool->fd);
     }
-    if (!st.st_size || st.st_size != spool->as_left.st_size ||
-        st.st_mtim.tv_nsec != spool->as_left.st_mtim.tv_nsec)
-        g_hash_table_remove_all(spool->bases);
-    *size = (size_t)st.st_size;
     return true;
 }
 
-static bool write_record(PfSpool *spool, const PfRecord *record, size_t *size)
+bool pf_spool_lock(PfSpool *spool, PfSpoolState *state, GError **error)
 {
-    char id[64];
-    char numbers[96];
-    g_snprintf(id, sizeof id, START "%" PRId64 "-%d-%" PRIu64, record->time_ms, getpid(),
-               pf_serial());
-    g_snprintf(numbers, sizeof numbers, "%" PRId64 " %" PRId64 " %u %zu", record->time_ms,
-               record->base_changed, record->uid, record->base_len);
-    size_t shared = record->base_len - (record->base_len > 0);
-    const char *fields[FIELDS] = {id,
-                                  numbers,
-                                  record->agent,
-                                  record->session,
-                                  record->hash,
-                                  record->base_hash,
-                                  record->sources,
-                                  "",
-                                  record->text + shared};
-    bool known = g_hash_table_contains(spool->bases, record->base_hash);
-    struct iovec pieces[FIELDS + 1];
-    size_t total = pieces[BASE].iov_len = known ? 0 : shared;
-    pieces[BASE].iov_base = (char *)record->text;
-    for (int i = 0; i < FIELDS; i++)
-        total +=
-            (pieces[i + (i >= BASE)] = (struct iovec){(char *)fields[i], strlen(fields[i]) + 1})
-                .iov_len;
-
-    errno = ENOSPC; /* which is what a short write means */
-    if (writev(spool->fd, pieces, FIELDS + 1) != (ssize_t)total)
-        return false;
-    if (!known)
-        g_hash_table_add(spool->bases, g_strdup(record->base_hash));
-    fstat(spool->fd, &spool->as_left);
-    *size += total;
-    return true;
-}
-
-bool pf_spool_append(PfSpool *spool, const PfRecord *record, size_t limit, size_t *size,
-                     GError **error)
-{
-    PF_LOCK(&spool->lock);
-    if (!lock_file(spool, size, error))
-        return false;
-    bool ok = *size > limit
-                  ? pf_fail(error, PF_ERROR_FULL, "%s is full", spool->path)
-                  : write_record(spool, record, size) || pf_fail_errno(error, "%s", spool->path);
-    pf_io_unlock(spool->fd);
-    return ok;
-}
-
-bool pf_spool_is_empty(PfSpool *spool)
-{
-    struct stat st;
-    return stat(spool->path, &st) < 0 || !st.st_size;
-}
-
-PfText *pf_spool_take(PfSpool *spool, GError **error)
-{
-    size_t size;
+    struct stat st = {0};
     pthread_mutex_lock(&spool->lock);
-    PfText *bytes = lock_file(spool, &size, error) && lseek(spool->fd, 0, SEEK_SET) == 0
-                        ? pf_io_read(spool->fd, size, size, error)
-                        : NULL;
-    if (!bytes)
-        pf_spool_release(spool, false);
-    return bytes;
+    bool locked = lock_file(spool, &st, error);
+    state->size = (size_t)st.st_size;
+    state->intact = st.st_size && st.st_size == spool->as_left.st_size &&
+                    st.st_mtim.tv_nsec == spool->as_left.st_mtim.tv_nsec;
+    if (!locked)
+        pf_spool_unlock(spool);
+    return locked;
 }
 
-void pf_spool_release(PfSpool *spool, bool empty_it)
+void pf_spool_unlock(PfSpool *spool)
 {
-    /* Should this fail, the next batch skips what is stored already. */
-    if (empty_it && ftruncate(spool->fd, 0) < 0)
-        pf_close(&spool->fd);
     pf_io_unlock(spool->fd);
     pthread_mutex_unlock(&spool->lock);
 }
 
-/* Returns false if the record was cut short, as by a crash or a full disk. */
-static bool split(const char *start, const char *end, const char *fields[FIELDS])
+bool pf_spool_write(PfSpool *spool, const PfField *fields, PfSpoolState *state, GError **error)
 {
-    for (int i = 0; i < FIELDS; i++) {
+    char id[64];
+    g_snprintf(id, sizeof id, START "%" PRId64 "-%d-%" PRIu64, g_get_real_time(), getpid(),
+               pf_serial());
+    struct iovec pieces[1 + 2 * PF_SPOOL_FIELDS] = {{id, strlen(id) + 1}};
+    size_t total = pieces[0].iov_len;
+    int count = 1;
+    for (const PfField *field = fields; field < fields + spool->fields; field++) {
+        pieces[count++] = (struct iovec){(char *)field->str, field->len};
+        pieces[count++] = (struct iovec){"", 1};
+        total += field->len + 1;
+    }
+    errno = ENOSPC; /* which is what a short write means */
+    if (writev(spool->fd, pieces, count) != (ssize_t)total)
+        return pf_fail_errno(error, "%s", spool->path);
+    fstat(spool->fd, &spool->as_left);
+    state->size += total;
+    return true;
+}
+
+/* Returns false if the record was cut short, as by a crash or a full disk. */
+static bool split(const char *start, const char *end, const char **fields, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
         const char *nul = memchr(start, '\0', (size_t)(end - start));
         if (!nul)
             return false;
@@ -169,42 +116,75 @@ static bool split(const char *start, const char *end, const char *fields[FIELDS]
     return true;
 }
 
-static void deliver(const char *const fields[FIELDS], const char *base, PfSpoolFunc *visit,
-                    void *data)
+/* A crash can come between the commit and the emptying of the spool, so the place is stored too. */
+static const char *last_stored(PfDb *db, const PfText *batch)
 {
-    g_autofree char *text = g_strconcat(base ? base : "", fields[TEXT], NULL);
-    char *number = (char *)fields[NUMBERS];
-    PfRecord record = {.agent = fields[AGENT],
-                       .session = fields[SESSION],
-                       .hash = fields[HASH],
-                       .base_hash = fields[BASE_HASH],
-                       .sources = fields[SOURCES],
-                       .text = text};
-    record.time_ms = g_ascii_strtoll(number, &number, 10);
-    record.base_changed = g_ascii_strtoll(number, &number, 10);
-    record.uid = (uid_t)g_ascii_strtoull(number, &number, 10);
-    record.base_len = g_ascii_strtoull(number, &number, 10);
-    /* A power cut can leave anything in the file. */
-    size_t len = strlen(text);
-    if (record.base_len <= len && g_str_equal(pf_digest(text, len).hex, record.hash))
-        visit(&record, fields[ID], data);
+    pf_db_run(db,
+              "CREATE TABLE IF NOT EXISTS spooled"
+              " (id INTEGER PRIMARY KEY CHECK (id = 1), last TEXT NOT NULL)",
+              "");
+    sqlite3_stmt *row = pf_db_query(db, "SELECT last FROM spooled", "");
+    g_autofree char *mark =
+        pf_db_step(db, row) ? g_strconcat(START, pf_db_string(row, 0), NULL) : NULL;
+    return mark ? memmem(batch->str, batch->len, mark, strlen(mark) + 1) : NULL;
 }
 
-void pf_spool_read(const PfText *bytes, const char *stored, PfSpoolFunc *visit, void *data)
-{
-    const char *end = bytes->str + bytes->len;
-    g_autofree char *mark = g_strconcat(START, stored, NULL);
-    const char *done = stored ? memmem(bytes->str, bytes->len, mark, strlen(mark) + 1) : NULL;
-    g_autoptr(GHashTable) bases = g_hash_table_new(g_str_hash, g_str_equal);
+/* One pf_spool_settle(). */
+typedef struct {
+    PfSpool *spool;
+    PfDb *db;
+    PfSpoolFunc *store;
+    void *data;
+} Move;
 
-    for (const char *start = memchr(bytes->str, *START, bytes->len), *next; start; start = next) {
-        const char *fields[FIELDS];
+static void store_batch(const Move *move, const PfText *batch)
+{
+    const char *end = batch->str + batch->len;
+    const char *done = last_stored(move->db, batch);
+    const char *last = NULL;
+    for (const char *start = memchr(batch->str, *START, batch->len), *next; start; start = next) {
+        const char *fields[1 + PF_SPOOL_FIELDS];
         next = memchr(start + 1, *START, (size_t)(end - start - 1));
-        if (!split(start + 1, next ? next : end, fields))
-            continue;
-        if (*fields[BASE])
-            g_hash_table_insert(bases, (char *)fields[BASE_HASH], (char *)fields[BASE]);
-        if (!done || start > done)
-            deliver(fields, g_hash_table_lookup(bases, fields[BASE_HASH]), visit, data);
+        if (split(start + 1, next ? next : end, fields, 1 + move->spool->fields) &&
+            move->store(fields + 1, done && start <= done, move->data))
+            last = start + 1;
     }
+    if (last)
+        pf_db_run(move->db, "REPLACE INTO spooled VALUES (1, ?)", "s", last);
+}
+
+static bool settle(const Move *move, GError **error)
+{
+    PfSpool *spool = move->spool;
+    PfSpoolState state;
+    if (!pf_db_begin(move->db, PF_DB_WRITE))
+        return pf_db_end(move->db, error);
+    if (!pf_spool_lock(spool, &state, error)) {
+        pf_db_end(move->db, NULL);
+        return false;
+    }
+    lseek(spool->fd, 0, SEEK_SET);
+    pf_auto(PfText) batch = pf_io_read(spool->fd, state.size, state.size, error);
+    if (batch)
+        store_batch(move, batch);
+    bool stored = pf_db_end(move->db, batch ? error : NULL) && batch;
+    /* Should this fail, the next batch skips what is stored already. */
+    if (stored && ftruncate(spool->fd, 0) < 0)
+        pf_close(&spool->fd);
+    pf_spool_unlock(spool);
+    return stored;
+}
+
+bool pf_spool_settle(PfSpool *spool, PfDb *db, PfSpoolFunc *store, void *data, GError **error)
+{
+    Move move = {spool, db, store, data};
+    g_autoptr(GError) first = NULL;
+    struct stat st;
+    if (stat(spool->path, &st) < 0 || !st.st_size || settle(&move, &first))
+        return true;
+    /* A corrupt file has just been set aside, so a second try gets a new one. */
+    if (first->code == PF_ERROR_INVALID)
+        return settle(&move, error);
+    g_propagate_error(error, g_steal_pointer(&first));
+    return false;
 }

@@ -1,25 +1,42 @@
 /*
  * Where a record goes first. Appending to this file is one write and waits for no database lock, so
- * a reader is not held up and the record still survives kill -9. Records move on into the database
+ * the caller is not held up and the record still survives kill -9. Records move on into a database
  * in batches, and before anything reads it. Private to history/; safe across threads and processes.
  */
 #pragma once
 
-#include "history/history.h"
+#include "history/db.h"
+
+#define PF_SPOOL_FIELDS 8 /* at most, in a record */
 
 typedef struct PfSpool PfSpool; /* a shared value */
 
-PfSpool *pf_spool_new(const char *folder);
+/* UTF-8 text, which need not end in a NUL. */
+typedef struct {
+    const char *str;
+    size_t len;
+} PfField;
 
-/* Fails if the spool holds over `limit` bytes. Sets `*size` to what it holds afterwards. */
-bool pf_spool_append(PfSpool *spool, const PfRecord *record, size_t limit, size_t *size,
-                     GError **error);
-bool pf_spool_is_empty(PfSpool *spool);
+PfField pf_field(const char *string);
 
-/* Locks the spool and returns its bytes. Unless that fails, call pf_spool_release(). */
-PfText *pf_spool_take(PfSpool *spool, GError **error);
-void pf_spool_release(PfSpool *spool, bool empty_it);
+/* Each record of a spool has the same number of `fields`. */
+PfSpool *pf_spool_new(const char *folder, const char *name, size_t fields);
 
-/* Visits each whole record in `bytes` that comes after the one with the id `stored`, if any. */
-typedef void PfSpoolFunc(const PfRecord *record, const char *id, void *data);
-void pf_spool_read(const PfText *bytes, const char *stored, PfSpoolFunc *visit, void *data);
+typedef struct {
+    size_t size;
+    bool intact; /* it is as we last left it, so it still holds what we wrote */
+} PfSpoolState;
+
+/* Writing goes between a lock that succeeded and an unlock. A write brings `*state` up to date. */
+bool pf_spool_lock(PfSpool *spool, PfSpoolState *state, GError **error);
+bool pf_spool_write(PfSpool *spool, const PfField *fields, PfSpoolState *state, GError **error);
+void pf_spool_unlock(PfSpool *spool);
+
+/*
+ * Gets each record that is not cut short, though a power cut can leave anything in one. `stored`
+ * says that the database has it already. Returns whether it added it.
+ */
+typedef bool PfSpoolFunc(const char *const *fields, bool stored, void *data);
+
+/* Calls `store` within one transaction of `db`, and then empties the spool. */
+bool pf_spool_settle(PfSpool *spool, PfDb *db, PfSpoolFunc *store, void *data, GError **error);

@@ -74,6 +74,11 @@ uint64_t pf_router_serial(const PfRouter *router)
     return router->serial;
 }
 
+bool pf_router_is_drop_in(const PfRouter *router)
+{
+    return router->spec.kind != PF_ROUTER_SHIPPED && router->spec.program;
+}
+
 static bool has_flag(const PfRouter *router, unsigned flag)
 {
     return router->spec.program && (pf_program_flags(router->spec.program) & flag);

@@ -37,6 +37,8 @@ PfRouter *pf_router_new(const PfRouterSpec *spec);
 const PfRouterSpec *pf_router_spec(const PfRouter *router);
 /* Never that of another router, so it can stand for one without keeping its helpers alive. */
 uint64_t pf_router_serial(const PfRouter *router);
+/* Whether asking it runs the operator's code, which may be slow. */
+bool pf_router_is_drop_in(const PfRouter *router);
 bool pf_router_wants_turn(const PfRouter *router);
 /* Whether an answer holds until a file that the router read changes. */
 bool pf_router_declares_inputs(const PfRouter *router);

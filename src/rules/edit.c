@@ -1,7 +1,5 @@
 #include "rules/edit.h"
 
-#include "source/decode.h"
-
 static char **appended(char *const *paths, char *const *more)
 {
     GPtrArray *all = pf_strings_new();
@@ -63,6 +61,16 @@ static bool resolve(const PfRules *rules, const PfEdit *edit, GPtrArray *deltas,
     return true;
 }
 
+PfEdit *pf_edits_new(PfEditKind kind, const GPtrArray *deltas)
+{
+    PfEdit *edits = g_new(PfEdit, deltas->len);
+    for (guint i = 0; i < deltas->len; i++) {
+        const PfDelta *delta = deltas->pdata[i];
+        edits[i] = (PfEdit){.kind = kind, .name = delta->name, .paths = delta->after};
+    }
+    return edits;
+}
+
 GPtrArray *pf_edits_resolve(const PfRules *rules, const PfEdit *edits, size_t count, GError **error)
 {
     g_autoptr(GPtrArray) deltas = pf_deltas_new();
@@ -70,41 +78,4 @@ GPtrArray *pf_edits_resolve(const PfRules *rules, const PfEdit *edits, size_t co
         if (!resolve(rules, &edits[i], deltas, error))
             return NULL;
     return g_steal_pointer(&deltas);
-}
-
-char **pf_rule_parse_lines(const char *text, size_t len)
-{
-    GPtrArray *paths = pf_strings_new();
-    g_autofree char *copy = g_strndup(text, len);
-    for (char *rest = copy, *line; (line = strsep(&rest, "\r\n"));)
-        if (*g_strstrip(line))
-            g_ptr_array_add(paths, g_strdup(line));
-    return pf_strings_end(paths);
-}
-
-char **pf_rule_parse_bytes(const char *bytes, size_t len, bool whole, GError **error)
-{
-    pf_auto(PfText) raw = pf_text_new(bytes, len);
-    pf_auto(PfText) text = pf_decode(raw, NULL);
-    if (!text) { /* perhaps only because the write ended inside a character */
-        const char *newline = memrchr(bytes, '\n', len);
-        pf_auto(PfText) lines = pf_text_new(bytes, whole     ? len
-                                                   : newline ? (size_t)(newline + 1 - bytes)
-                                                             : 0);
-        text = pf_decode(lines, error);
-    }
-    if (!text)
-        return NULL;
-    const char *last = strrchr(text->str, '\n');
-    return pf_rule_parse_lines(text->str, whole  ? text->len
-                                          : last ? (size_t)(last - text->str)
-                                                 : 0);
-}
-
-PfText *pf_rule_format_lines(char *const *paths)
-{
-    GString *text = g_string_new(NULL);
-    PF_EACH_STRING (path, paths)
-        g_string_append_c(g_string_append(text, path), '\n');
-    return pf_text_take(text);
 }

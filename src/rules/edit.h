@@ -21,13 +21,9 @@ typedef struct {
     const char *from;
 } PfEdit;
 
+/* A new array with an edit for each PfDelta, to its `after`. It borrows from `deltas`. */
+PfEdit *pf_edits_new(PfEditKind kind, const GPtrArray *deltas);
+
 /* The PfDeltas that `edits` come to, leaving out those that change nothing. */
 GPtrArray *pf_edits_resolve(const PfRules *rules, const PfEdit *edits, size_t count,
                             GError **error);
-
-/* The paths in the UTF-8 text of a rule's file: one a line, trimmed, blank lines aside. */
-char **pf_rule_parse_lines(const char *text, size_t len);
-/* The same, from its bytes. Unless they are `whole`, a last line with no newline is left out. */
-char **pf_rule_parse_bytes(const char *bytes, size_t len, bool whole, GError **error);
-/* That text, from the paths. */
-PfText *pf_rule_format_lines(char *const *paths);

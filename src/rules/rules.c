@@ -122,6 +122,14 @@ bool pf_rule_check_name(const char *name, GError **error)
     return true;
 }
 
+bool pf_rule_check_names(const GPtrArray *deltas, GError **error)
+{
+    PF_EACH (PfDelta, delta, deltas)
+        if (!pf_rule_check_name(delta->name, error))
+            return false;
+    return true;
+}
+
 static bool is_path(const cJSON *node)
 {
     return cJSON_IsString(node) && node->valuestring[0] && !strpbrk(node->valuestring, "\r\n");

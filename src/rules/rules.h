@@ -35,5 +35,6 @@ PfRules *pf_rules_apply(const PfRules *rules, GPtrArray *deltas);
 /* The PfDeltas that lead from one set to another, sorted. */
 GPtrArray *pf_rules_diff(const PfRules *from, const PfRules *to);
 
-/* Checks that a name has the form ROUTER:KEY. */
+/* Checks that a name, or that of each PfDelta, has the form ROUTER:KEY. */
 bool pf_rule_check_name(const char *name, GError **error);
+bool pf_rule_check_names(const GPtrArray *deltas, GError **error);

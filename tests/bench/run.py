@@ -145,8 +145,8 @@ def writes(bench):
         texts = ["prompts/role.md\n", "prompts/position.md\n"]
         site.sh("echo prompts/role.md > rules/role:new")
         t = in_node({"write": ["write", site.mnt / "rules/role:new", texts],
-                     "bare": ["replace", site.folder / "bare.json", site.home / "rules.json"]},
-                    10, block)
+                     "bare": ["replace", site.home / "bare.json", site.home / "rules.json"]},
+                    30, block)
         row(f"Rule write among {count:,}", t["write"], "bare durable replace", t["bare"],
             within=1.5)
 

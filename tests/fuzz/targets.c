@@ -4,12 +4,15 @@
 #include "compose/registry.h"
 #include "config/settings.h"
 #include "fs/rulename.h"
-#include "history/spool.h"
+#include "history/history.h"
+#include "history/journal.h"
 #include "mcp/mcp.h"
 #include "router/wire.h"
 #include "rules/edit.h"
+#include "rules/lines.h"
 #include "source/decode.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -22,8 +25,8 @@ static void require_text(const char *text)
 
 static void fuzz_rule_write(PfText *bytes)
 {
-    g_strfreev(pf_rule_parse_bytes(bytes->str, bytes->len, false, NULL));
-    g_auto(GStrv) paths = pf_rule_parse_bytes(bytes->str, bytes->len, true, NULL);
+    g_strfreev(pf_lines_decode(bytes->str, bytes->len, false, NULL));
+    g_auto(GStrv) paths = pf_lines_decode(bytes->str, bytes->len, true, NULL);
     g_autofree char *name = pf_rule_from_file_name(bytes->str);
     if (!paths)
         return;
@@ -120,14 +123,20 @@ static void fuzz_wire(PfText *bytes)
     pf_frame_clear(&frame);
 }
 
-static void check_record(const PfRecord *record, const char *id, void *data)
-{
-    g_assert_true(record->base_len <= strlen(record->text));
-}
-
 static void fuzz_spool(PfText *bytes)
 {
-    pf_spool_read(bytes, "z", check_record, NULL);
+    static PfHistory *history;
+    static PfJournal *journal;
+    if (!history) {
+        history = pf_history_new(".");
+        journal = pf_journal_new(".");
+    }
+    PF_EACH_STRING (name, ((const char *[]){"history-1.spool", "journal-1.spool", NULL})) {
+        pf_autofd int fd = open(name, O_WRONLY | O_CREAT | O_APPEND, 0600);
+        g_assert_true(write(fd, bytes->str, bytes->len) == (ssize_t)bytes->len);
+    }
+    g_assert_true(pf_history_settle(history, NULL));
+    g_assert_true(pf_journal_fingerprint(journal, &(uint64_t){0}, &(bool){false}, NULL));
 }
 
 static cJSON *echo_tool(void *data, const char *tool, const cJSON *arguments, char **text,

@@ -196,8 +196,9 @@ def test_each_step_of_a_save_can_fail(site, add, error):
     hits, acknowledged, stored = zip(*fail_each_step(site, site.home, add, error))
     assert re.fullmatch("(write )+sync rename sync", " ".join(hit.split()[0] for hit in hits)), hits
     assert not any(acknowledged)
-    # Only the sync of the folder comes after the point of no return.
-    assert not any(stored[:-1]) and stored[-1]
+    # The folder is synced after the rename. A refusal then puts the rules back; a crash cannot.
+    assert not any(stored[:-1]) and stored[-1] == (not error)
+    assert len(site.json("rules", "log")["entries"]) == 3 + (not error)  # with first, last, undo
 
 
 # The daemon also writes to its state by itself, so which call is the nth varies.

@@ -2,8 +2,12 @@
 
 import os
 import pwd
+import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
+from harness import wait_until
 
 A, B, C = (f"prompts/{name}.md" for name in "abc")
 START = {"always:always": A, "role:dev": [B, C], "mention:a/b": C}
@@ -168,3 +172,39 @@ def test_a_corrupt_journal_is_set_aside_and_rules_can_still_change(site):
     site.run("rules", "undo")
     assert site.stored_rules() == {**START, "role:x": A}
     assert "set aside" in site.run("render", "ada").stderr
+
+
+def test_a_change_on_the_mount_keeps_its_author_through_a_crash_and_a_locked_journal(site):
+    site.mount()
+    with closing(sqlite3.connect(site.state / "journal.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        site.sh(f"echo {A} > rules/role:x; echo {B} >> rules/role:x")
+        site.kill()
+    assert [entry["via"] for entry in entries(site)] == ["mount (bash)"] * 2
+    site.run("rules", "undo")
+    assert site.stored_rules() == {**START, "role:x": A}
+
+
+def test_a_journal_that_is_lost_under_the_daemon_gets_all_the_rules_again(site):
+    def rules_on_record():
+        with closing(sqlite3.connect(f"file:{site.state}/journal.db?mode=ro", uri=True)) as db:
+            return db.execute("SELECT count(*) FROM rules").fetchone()[0]
+
+    site.mount()
+    site.state.rename(site.folder / "lost")
+    shutil.rmtree(site.folder / "lost")
+    site.sh(f"echo {A} > rules/role:x")
+    site.status()
+    wait_until(lambda: rules_on_record() == len(START) + 1)
+    site.unmount()
+    site.write("rules.json", "{")
+    assert site.run("render", "ada").stdout == "A\n\nB\n\nC\n"
+
+
+def test_a_change_that_the_spool_lost_is_logged_as_an_outside_edit(site):
+    site.mount()
+    site.sh(f"echo {A} > rules/role:x; : > {site.state}/journal-1.spool; echo {B} > rules/role:y")
+    changed = [change["rule"] for entry in entries(site) for change in entry["changes"]]
+    assert sorted(changed) == ["role:x", "role:y"]
+    site.run("rules", "undo", "--to", "0")
+    assert site.stored_rules() == START

@@ -1,0 +1,29 @@
+/* The last good form of each input: in memory, and in the journal for after a restart. */
+#include "engine/state.h"
+
+#define ENTRY_WEIGHT 65536 /* bounds how many small ones are in memory */
+
+/* Decoded text holds no NUL, so one NUL can stand for an absent file. */
+static bool is_absence(const PfText *text)
+{
+    return text->len == 1 && !text->str[0];
+}
+
+void pf_keep_input(PfEngine *engine, const char *key, PfText *text)
+{
+    pf_auto(PfText) known = pf_lru_get(engine->kept, key);
+    if (known && (text ? text == known : is_absence(known)))
+        return;
+    pf_auto(PfText) value = text ? pf_ref(text) : pf_text_new("", 1);
+    pf_lru_put(engine->kept, key, value, value->len + ENTRY_WEIGHT);
+    pf_journal_keep(engine->journal, key, value);
+}
+
+bool pf_recall_input(PfEngine *engine, const char *key, PfText **text)
+{
+    pf_auto(PfText) value = pf_lru_get(engine->kept, key);
+    if (!value && (value = pf_journal_recall(engine->journal, key)))
+        pf_lru_put(engine->kept, key, value, value->len + ENTRY_WEIGHT);
+    *text = value && !is_absence(value) ? pf_ref(value) : NULL;
+    return value;
+}

@@ -1,0 +1,178 @@
+/* A record's way in: through the spool, and from there into the tables. */
+#include "history/store.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+#define ROW_BYTES 512 /* about what a record takes, with its index entries */
+
+/*
+ * The fields in the spool. The prompt is BASE, which lacks its last newline, and then TEXT. BASE is
+ * left empty when an earlier record has it.
+ */
+enum {
+    NUMBERS,
+    AGENT,
+    SESSION,
+    HASH,
+    BASE_HASH,
+    SOURCES,
+    BASE,
+    TEXT
+};
+static_assert(TEXT + 1 == PF_RECORD_FIELDS, "the spool must know how many there are");
+
+static int64_t find_text(PfDb *db, const char *hash)
+{
+    return pf_db_run(db, "SELECT id FROM texts WHERE hash = ?", "s", hash);
+}
+
+/* Stores `text` from `shared` on, unless its hash is there already. */
+static int64_t store_text(PfHistory *history, const char *hash, const char *text, int64_t prefix,
+                          size_t shared)
+{
+    int64_t id = find_text(history->db, hash);
+    size_t len = strlen(text);
+    if (id)
+        return id;
+    pf_db_run(history->db,
+              "INSERT INTO texts (hash, prefix, size, body) VALUES (?, nullif(?, 0), ?, ?)", "siib",
+              hash, prefix, (int64_t)len, text + shared, len - shared);
+    history->unchecked += (int64_t)(len - shared) + ROW_BYTES;
+    return pf_db_inserted(history->db);
+}
+
+static int64_t store_prompt(PfHistory *history, const PfRecord *record)
+{
+    if (g_str_equal(record->hash, record->base_hash) || !record->base_len ||
+        find_text(history->db, record->hash))
+        return store_text(history, record->hash, record->text, 0, 0);
+    g_autofree char *base = g_strndup(record->text, record->base_len);
+    base[record->base_len - 1] = '\n';
+    return store_text(history, record->hash, record->text,
+                      store_text(history, record->base_hash, base, 0, 0), record->base_len - 1);
+}
+
+static bool is_latest(PfDb *db, const PfRecord *record)
+{
+    return pf_db_run(db,
+                     "SELECT hash = ? FROM texts WHERE id = (SELECT text FROM records"
+                     "  WHERE agent = ? AND session = '' ORDER BY id DESC)",
+                     "ss", record->hash, record->agent);
+}
+
+static bool store(PfHistory *history, const PfRecord *record)
+{
+    PfDb *db = history->db;
+    pf_db_run(db,
+              "INSERT INTO served VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE"
+              "  SET hash = ?2, time = ?3, changed = ?4 WHERE hash != ?2",
+              "ssii", record->agent, record->base_hash, record->time_ms, record->base_changed);
+    if (!*record->session && is_latest(db, record))
+        return false;
+
+    PfDigest key = pf_digest(record->sources, strlen(record->sources));
+    key.hex[0] = 's';
+    int64_t text = store_prompt(history, record);
+    int64_t sources = store_text(history, key.hex, record->sources, 0, 0);
+    pf_db_run(db, "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?)", "issiii", record->time_ms,
+              record->agent, record->session, (int64_t)record->uid, text, sources);
+    history->unchecked += ROW_BYTES;
+    /* A command that has not read the settings leaves the limits to the next that has. */
+    if (history->keep_bytes && history->unchecked > pf_history_batch_bytes(history) / 2)
+        pf_history_apply_limits(history);
+    return true;
+}
+
+typedef struct {
+    PfHistory *history;
+    GHashTable *bases; /* by hash */
+} Batch;
+
+static bool unspool(const char *const *fields, bool stored, void *data)
+{
+    Batch *batch = data;
+    if (*fields[BASE] && !g_hash_table_contains(batch->bases, fields[BASE_HASH]))
+        g_hash_table_insert(batch->bases, g_strdup(fields[BASE_HASH]), g_strdup(fields[BASE]));
+    if (stored)
+        return false;
+    const char *base =
+        *fields[BASE] ? fields[BASE] : g_hash_table_lookup(batch->bases, fields[BASE_HASH]);
+    g_autofree char *text = g_strconcat(base ? base : "", fields[TEXT], NULL);
+    PfRecord record = {
+        .agent = fields[AGENT],
+        .session = fields[SESSION],
+        .hash = fields[HASH],
+        .base_hash = fields[BASE_HASH],
+        .sources = fields[SOURCES],
+        .text = text,
+    };
+    char *number = (char *)fields[NUMBERS];
+    record.time_ms = g_ascii_strtoll(number, &number, 10);
+    record.base_changed = g_ascii_strtoll(number, &number, 10);
+    record.uid = (uid_t)g_ascii_strtoull(number, &number, 10);
+    record.base_len = g_ascii_strtoull(number, &number, 10);
+    size_t len = strlen(text);
+    return record.base_len <= len && g_str_equal(pf_digest(text, len).hex, record.hash) &&
+           store(batch->history, &record);
+}
+
+bool pf_history_settle(PfHistory *history, GError **error)
+{
+    g_autoptr(GHashTable) bases = pf_table_new(g_free);
+    return pf_spool_settle(history->spool, history->db, unspool, &(Batch){history, bases}, error);
+}
+
+static bool write_record(PfHistory *history, const PfRecord *record, PfSpoolState *state,
+                         GError **error)
+{
+    char numbers[96];
+    g_snprintf(numbers, sizeof numbers, "%" PRId64 " %" PRId64 " %u %zu", record->time_ms,
+               record->base_changed, record->uid, record->base_len);
+    if (!state->intact)
+        g_hash_table_remove_all(history->bases);
+    bool known = g_hash_table_contains(history->bases, record->base_hash);
+    size_t shared = record->base_len - (record->base_len > 0);
+    PfField fields[] = {
+        [NUMBERS] = pf_field(numbers),
+        [AGENT] = pf_field(record->agent),
+        [SESSION] = pf_field(record->session),
+        [HASH] = pf_field(record->hash),
+        [BASE_HASH] = pf_field(record->base_hash),
+        [SOURCES] = pf_field(record->sources),
+        [BASE] = {record->text, known ? 0 : shared},
+        [TEXT] = pf_field(record->text + shared),
+    };
+    if (!pf_spool_write(history->spool, fields, state, error))
+        return false;
+    if (!known)
+        g_hash_table_add(history->bases, g_strdup(record->base_hash));
+    return true;
+}
+
+static bool spool(PfHistory *history, const PfRecord *record, PfSpoolState *state, GError **error)
+{
+    if (!pf_spool_lock(history->spool, state, error))
+        return false;
+    /* It gets this far only while the database refuses. */
+    bool written = state->size > (size_t)history->keep_bytes / 4
+                       ? pf_fail(error, PF_ERROR_FULL, "its spool is full")
+                       : write_record(history, record, state, error);
+    pf_spool_unlock(history->spool);
+    return written;
+}
+
+bool pf_history_add(PfHistory *history, const PfRecord *record)
+{
+    PfSpoolState state;
+    g_autoptr(GError) error = NULL;
+    bool added = spool(history, record, &state, &error);
+    if (state.size > (size_t)pf_history_batch_bytes(history) && pf_history_settle(history, NULL) &&
+        !added) {
+        g_clear_error(&error);
+        added = spool(history, record, &state, &error);
+    }
+    PF_LOCK(&history->lock);
+    pf_set(&history->trouble, added ? NULL : g_strdup(error->message), g_free);
+    return added;
+}

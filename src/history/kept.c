@@ -1,0 +1,27 @@
+/* The journal's last good answers. */
+#include "history/store.h"
+
+PfText *pf_journal_recall(PfJournal *journal, const char *key)
+{
+    PfDb *db = journal->db;
+    PfText *value = NULL;
+    pf_db_begin(db, PF_DB_READ);
+    sqlite3_stmt *row = pf_db_query(db, "SELECT value FROM kept WHERE key = ?", "s", key);
+    if (pf_db_step(db, row)) {
+        const char *bytes = sqlite3_column_blob(row, 0);
+        value = pf_text_new(bytes, (size_t)sqlite3_column_bytes(row, 0));
+    }
+    pf_db_end(db, NULL);
+    return value;
+}
+
+bool pf_journal_keep(PfJournal *journal, const char *key, const PfText *value)
+{
+    PfDb *db = journal->db;
+    pf_auto(PfText) kept = pf_journal_recall(journal, key); /* which needs no write lock */
+    if (pf_text_equal(kept, value))
+        return true;
+    pf_db_begin(db, PF_DB_WRITE);
+    pf_db_run(db, "REPLACE INTO kept VALUES (NULL, ?, ?)", "sb", key, value->str, value->len);
+    return pf_db_end(db, NULL);
+}
