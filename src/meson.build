@@ -86,9 +86,11 @@ core_sources = files(
   'fs/tickets.c',
   'fs/tree.c',
   'fs/turnfiles.c',
+  'fs/views.c',
   'mcp/mcp.c',
 )
 cli_sources = files(
+  'cli/agents.c',
   'cli/call.c',
   'cli/change.c',
   'cli/commands.c',

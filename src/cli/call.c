@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#define UNNAMED_SESSION "cli"
+
 void pf_call_clear(PfCall *call)
 {
     pf_unref(call->engine);
@@ -42,11 +44,6 @@ PfEngine *pf_call_engine(PfCall *call)
     return call->engine;
 }
 
-PfEngine *pf_call_ready_engine(PfCall *call, GError **error)
-{
-    return pf_engine_ready(pf_call_engine(call), error) ? call->engine : NULL;
-}
-
 PfText *pf_read_argument(const char *path, size_t limit, GError **error)
 {
     pf_autofd int fd =
@@ -57,4 +54,34 @@ PfText *pf_read_argument(const char *path, size_t limit, GError **error)
     if (!bytes)
         g_prefix_error(error, "%s: ", path);
     return bytes;
+}
+
+static PfTurn *read_turn(const PfCall *call, GError **error)
+{
+    const char *message = pf_call_get(call, PF_OPT_MESSAGE);
+    const char *path = pf_call_get(call, PF_OPT_TURN);
+    if (message && path)
+        return pf_fail_null(error, PF_ERROR_USAGE, "give --message or --turn, not both");
+    pf_auto(PfText) bytes = message ? pf_text_new(message, strlen(message))
+                                    : pf_read_argument(path, PF_MAX_SOURCE, error);
+    if (!bytes)
+        return NULL;
+    return message ? pf_turn_from_message("--message", bytes, error)
+                   : pf_turn_parse(path, bytes, error);
+}
+
+bool pf_call_has_turn(const PfCall *call)
+{
+    return pf_call_get(call, PF_OPT_MESSAGE) || pf_call_get(call, PF_OPT_TURN);
+}
+
+PfPrompt *pf_call_prompt(PfCall *call, const char *agent, GError **error)
+{
+    if (!pf_call_has_turn(call))
+        return pf_engine_prompt(pf_call_engine(call), agent, error);
+    const char *session = pf_call_get(call, PF_OPT_SESSION);
+    pf_auto(PfTurn) turn = read_turn(call, error);
+    return turn ? pf_engine_turn(pf_call_engine(call), agent, session ? session : UNNAMED_SESSION,
+                                 turn, error)
+                : NULL;
 }

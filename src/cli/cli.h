@@ -89,9 +89,11 @@ void pf_call_set(PfCall *call, PfOptionId option, const char *value);
 const char *pf_call_get(const PfCall *call, PfOptionId option);
 /* Leaves `*number` alone if the option was not given. */
 bool pf_call_number(const PfCall *call, PfOptionId option, int64_t *number, GError **error);
-/* The engine, made on first use. The second form fails unless it is ready. */
+/* The engine, made on first use. */
 PfEngine *pf_call_engine(PfCall *call);
-PfEngine *pf_call_ready_engine(PfCall *call, GError **error);
+/* The prompt of `agent`, for the call's --message or --turn if it has one. */
+bool pf_call_has_turn(const PfCall *call);
+PfPrompt *pf_call_prompt(PfCall *call, const char *agent, GError **error);
 /* The bytes of a file named on the command line, where "-" is standard input. */
 PfText *pf_read_argument(const char *path, size_t limit, GError **error);
 
@@ -133,16 +135,16 @@ PfRun pf_run_status, pf_run_reload;
 PfPrint pf_print_status, pf_print_reload;
 PfRun pf_run_add, pf_run_remove, pf_run_import, pf_run_undo, pf_run_rule_log;
 PfPrint pf_print_change, pf_print_rule_log;
-PfRun pf_run_list, pf_run_test, pf_run_explain, pf_run_agents, pf_run_check;
-PfPrint pf_print_list, pf_print_test, pf_print_agents, pf_print_check;
+PfRun pf_run_list, pf_run_test, pf_run_explain, pf_run_check;
+PfPrint pf_print_list, pf_print_test, pf_print_check;
+PfRun pf_run_agents;
+PfPrint pf_print_agents;
 PfRun pf_run_render;
 PfPrint pf_print_render;
 PfRun pf_run_log, pf_run_show, pf_run_diff, pf_run_forget;
 PfPrint pf_print_log, pf_print_diff, pf_print_forget;
 PfRun pf_run_exec, pf_run_mcp;
 
-/* render.c: the prompt of `agent`, for the call's --message or --turn if it has one. */
-PfPrompt *pf_call_prompt(PfCall *call, const char *agent, GError **error);
 /* inspect.c: build.json, with the problems of the home added, borrowing nothing. */
 cJSON *pf_describe_prompt(PfCall *call, const PfPrompt *prompt);
 /* inspect.c: the text, which for an MCP caller leaves out all that is from a workspace. */

@@ -43,8 +43,7 @@ static PfPrompt *sound_prompt(PfEngine *engine, const char *agent, GError **erro
     return g_steal_pointer(&prompt);
 }
 
-/* Passes on signals that were sent to us alone. Those from the terminal reach the child by
- * themselves. */
+/* Passes on signals that were sent to us alone. The terminal's reach the child by themselves. */
 static int wait_for(pid_t child, const sigset_t *signals)
 {
     int status = 0;

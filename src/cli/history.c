@@ -89,7 +89,6 @@ cJSON *pf_run_show(PfCall *call, GError **error)
 static PfText *earlier_text(PfHistory *history, const char *agent, PfText *now, GError **error)
 {
     PfDigest hash = pf_digest(now->str, now->len);
-
     g_autoptr(cJSON) records =
         pf_history_list(history, (PfSelection){agent, PF_NO_SESSION, PF_ANY_USER}, 2, error);
     if (!records)

@@ -1,8 +1,5 @@
 /* The commands that look at the home as it is now, and record nothing. */
-#include "base/path.h"
 #include "cli/cli.h"
-
-#include <stdlib.h>
 
 cJSON *pf_run_list(PfCall *call, GError **error)
 {
@@ -75,9 +72,8 @@ cJSON *pf_run_test(PfCall *call, GError **error)
     cJSON *matches = cJSON_AddArrayToObject(report, "matches");
     PF_EACH (PfRoute, route, prompt->build->routes) {
         PF_EACH (PfMatch, match, route->matches) {
-            g_autofree char *rule = g_strconcat(route->router, ":", match->key, NULL);
             cJSON *item = pf_json_append(matches);
-            pf_json_put(item, "rule", rule);
+            pf_json_put(item, "rule", match->rule);
             pf_json_put_strv(item, "files", match->paths);
         }
     }
@@ -108,110 +104,6 @@ cJSON *pf_run_explain(PfCall *call, GError **error)
 {
     pf_auto(PfPrompt) prompt = pf_call_prompt(call, call->args[0], error);
     return prompt ? pf_describe_prompt(call, prompt) : NULL;
-}
-
-/* `real` is NULL for a file that does not exist, which a rule can still name. */
-static bool uses(const PfBuild *build, const char *path, const char *real)
-{
-    PF_EACH (PfPart, part, build->parts)
-        if (g_strcmp0(part->path, pf_path_shorten(build->home, path)) == 0 && part->bytes)
-            return true;
-    return real && g_hash_table_contains(build->used, real);
-}
-
-/* Rules for turns reach no agent's base prompt, so they are listed too. */
-static GPtrArray *rules_naming(PfCall *call, const char *path, const char *real)
-{
-    GPtrArray *names = pf_strings_new();
-    pf_auto(PfRules) rules = pf_engine_rules(call->engine, NULL);
-    for (size_t i = 0; rules && i < pf_rules_count(rules); i++) {
-        g_auto(GStrv) paths = pf_rules_paths(rules, i);
-        bool found = false;
-        PF_EACH_STRING (written, paths) {
-            g_autofree char *named = pf_path_expand(call->folders.home, written);
-            g_autofree char *resolved = real ? realpath(named, NULL) : NULL;
-            found |= g_str_equal(named, path) || (resolved && g_str_equal(resolved, real));
-        }
-        if (found)
-            g_ptr_array_add(names, pf_rules_name(rules, i));
-    }
-    return names;
-}
-
-static void describe_agent(PfEngine *engine, const PfBuild *build, cJSON *item)
-{
-    PfServed served = pf_history_served(pf_engine_history(engine), build->agent);
-    pf_json_put(item, "agent", build->agent);
-    pf_json_put(item, "promptHash", build->hash.hex);
-    pf_json_put_int(item, "bytes", (int64_t)build->text->len);
-    pf_json_put_int(item, "chars", (int64_t)build->chars);
-    pf_json_put_int(item, "estimatedTokens", (int64_t)pf_estimate_tokens(build->chars));
-    pf_json_put(item, "read",
-                !served.since_ms                                ? "never"
-                : g_str_equal(served.hash.hex, build->hash.hex) ? "current"
-                                                                : "outdated");
-    pf_json_put_strings(item, "problems", build->problems);
-}
-
-cJSON *pf_run_agents(PfCall *call, GError **error)
-{
-    g_autoptr(GPtrArray) agents = pf_engine_agents(pf_call_engine(call), error);
-    if (!agents)
-        return NULL;
-    /* The file is looked for from here, and then as a rule would name it. */
-    const char *file = pf_call_get(call, PF_OPT_USING);
-    g_autofree char *here = g_get_current_dir();
-    const char *start = file && g_file_test(file, G_FILE_TEST_EXISTS) ? here : call->folders.home;
-    g_autofree char *path = file ? pf_path_expand(start, file) : NULL;
-    g_autofree char *real = file ? realpath(path, NULL) : NULL;
-
-    g_autoptr(GPtrArray) rules = file ? rules_naming(call, path, real) : NULL;
-    cJSON *report = cJSON_CreateObject();
-    if (file) {
-        pf_json_put_strings(report, "rules", rules);
-        cJSON_AddBoolToObject(report, "fileExists", real != NULL);
-    }
-    cJSON *list = cJSON_AddArrayToObject(report, "agents");
-    g_autoptr(GPtrArray) problems = pf_strings_new();
-    pf_engine_problems(call->engine, problems);
-    pf_engine_flush(call->engine, problems);
-    for (guint i = 0; i < agents->len; i++) {
-        g_autoptr(GError) failure = NULL;
-        pf_auto(PfPrompt) prompt = pf_engine_prompt(call->engine, agents->pdata[i], &failure);
-        if (!prompt)
-            pf_strings_add(problems, "%s", failure->message);
-        else if (!file || uses(prompt->build, path, real))
-            describe_agent(call->engine, prompt->build, pf_json_append(list));
-        pf_progress(i + 1, agents->len);
-    }
-    pf_json_put_strings(report, "problems", problems);
-    return report;
-}
-
-void pf_print_agents(PfReport *out, const cJSON *report)
-{
-    const cJSON *agents = pf_json_get(report, "agents");
-    const cJSON *agent;
-    pf_report_table(out, "lrrlll", "AGENT CHARS ~TOKENS HASH READ PROBLEMS");
-    cJSON_ArrayForEach (agent, agents) {
-        const char *read = pf_json_string(agent, "read");
-        int problems = cJSON_GetArraySize(pf_json_get(agent, "problems"));
-        pf_report_cell(out, PF_PLAIN, "%s", pf_json_string(agent, "agent"));
-        pf_report_cell(out, PF_PLAIN, "%s", pf_word_count(pf_json_int(agent, "chars")).text);
-        pf_report_cell(out, PF_PLAIN, "%s",
-                       pf_word_count(pf_json_int(agent, "estimatedTokens")).text);
-        pf_report_cell(out, PF_DIM, "%.12s", pf_json_string(agent, "promptHash"));
-        pf_report_cell(out, g_str_equal(read, "current") ? PF_GOOD : PF_WARN, "%s", read);
-        pf_report_cell(out, PF_BAD, "%s", problems ? pf_word_count(problems).text : "");
-    }
-    pf_report_table_end(out);
-    pf_report_gap(out);
-    pf_report_line(out, PF_DIM, "%s. Token counts are estimates, at four characters a token.",
-                   pf_word_plural(cJSON_GetArraySize(agents), "agent").text);
-    if (cJSON_IsFalse(pf_json_get(report, "fileExists")))
-        pf_report_line(out, PF_WARN, "There is no such file, here or in the home.");
-    pf_report_list(out, PF_BOLD, "Rules that name the file", pf_json_get(report, "rules"));
-    pf_report_list(out, PF_BAD, "Problems", pf_json_get(report, "problems"));
 }
 
 cJSON *pf_run_check(PfCall *call, GError **error)

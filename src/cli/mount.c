@@ -87,8 +87,8 @@ static bool detach(Start *start, GError **error)
         pf_close(&start->lock); /* the parent holds it */
         start->parent = STDERR_FILENO + 1;
         dup3(ends[1], start->parent, O_CLOEXEC);
-        closefrom(start->parent +
-                  1); /* or the caller's pipes and locks would last as long as we do */
+        /* Or the caller's pipes and locks would last as long as we do. */
+        closefrom(start->parent + 1);
         return true;
     }
     char ready;

@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define UNNAMED_SESSION "cli"
 #define WATCH_TICK (250 * PF_MS) /* for what inotify cannot see */
 #define WATCH_PAUSE (10 * PF_MS)
 
@@ -22,36 +21,6 @@ typedef struct {
 } Pass;
 
 static volatile sig_atomic_t stopping;
-
-static PfTurn *read_turn(const PfCall *call, GError **error)
-{
-    const char *message = pf_call_get(call, PF_OPT_MESSAGE);
-    const char *path = pf_call_get(call, PF_OPT_TURN);
-    if (message && path)
-        return pf_fail_null(error, PF_ERROR_USAGE, "give --message or --turn, not both");
-    pf_auto(PfText) bytes = message ? pf_text_new(message, strlen(message))
-                                    : pf_read_argument(path, PF_MAX_SOURCE, error);
-    if (!bytes)
-        return NULL;
-    return message ? pf_turn_from_message("--message", bytes, error)
-                   : pf_turn_parse(path, bytes, error);
-}
-
-static bool has_turn(const PfCall *call)
-{
-    return pf_call_get(call, PF_OPT_MESSAGE) || pf_call_get(call, PF_OPT_TURN);
-}
-
-PfPrompt *pf_call_prompt(PfCall *call, const char *agent, GError **error)
-{
-    if (!has_turn(call))
-        return pf_engine_prompt(pf_call_engine(call), agent, error);
-    const char *session = pf_call_get(call, PF_OPT_SESSION);
-    pf_auto(PfTurn) turn = read_turn(call, error);
-    return turn ? pf_engine_turn(pf_call_engine(call), agent, session ? session : UNNAMED_SESSION,
-                                 turn, error)
-                : NULL;
-}
 
 static bool holds_text(const char *path, const struct stat *st, const PfText *text)
 {
@@ -206,9 +175,9 @@ static bool check_usage(const PfCall *call, GError **error)
         mistake = "render takes an AGENT or --all";
     else if (many && !pf_call_get(call, PF_OPT_OUTPUT))
         mistake = "--all and --watch need -o";
-    else if (many && has_turn(call))
+    else if (many && pf_call_has_turn(call))
         mistake = "--all and --watch take no turn";
-    else if (pf_call_get(call, PF_OPT_SESSION) && !has_turn(call))
+    else if (pf_call_get(call, PF_OPT_SESSION) && !pf_call_has_turn(call))
         mistake = "--session names the conversation of a --message or --turn";
     return !mistake || pf_fail(error, PF_ERROR_USAGE, "%s", mistake);
 }
@@ -230,7 +199,7 @@ static cJSON *print_prompt(PfCall *call, GPtrArray *problems, GError **error)
 
 cJSON *pf_run_render(PfCall *call, GError **error)
 {
-    if (!check_usage(call, error) || !pf_call_ready_engine(call, error))
+    if (!check_usage(call, error) || !pf_engine_ready(pf_call_engine(call), error))
         return NULL;
     g_autoptr(GHashTable) done = pf_table_new(g_free);
     g_autoptr(GPtrArray) problems = pf_strings_new();

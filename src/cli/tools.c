@@ -75,9 +75,8 @@ cJSON *pf_run_mcp(PfCall *call, GError **error)
     g_autofree char *prefixes = g_strjoinv(", ", call->caller.allowed);
     g_autofree char *instructions = g_strconcat(
         "These tools manage the rules that compose agents' system prompts. A rule ROUTER:KEY, such "
-        "as "
-        "role:developer, points at Markdown files, whose paths start at the PrismFacet home, as in "
-        "prompts/dev.md. ",
+        "as role:developer, points at Markdown files, whose paths start at the PrismFacet home, "
+        "as in prompts/dev.md. ",
         allowed ? "You may change rules whose names start with: " : "You may change no rule.",
         prefixes, NULL);
     pf_mcp_serve(&(PfMcpServer){"prompt-rules", instructions, tools, call_tool, call}, stdin,

@@ -11,7 +11,7 @@ static const char *const status_names[] = {
 static void match_free(void *data)
 {
     PfMatch *match = data;
-    g_free(match->key);
+    g_free(match->rule);
     g_strfreev(match->paths);
     g_free(match);
 }
@@ -32,11 +32,13 @@ PfRoute *pf_route_new(const char *router)
     return route;
 }
 
-void pf_route_add(PfRoute *route, const char *key, char **paths)
+PfMatch *pf_route_add(PfRoute *route, const char *key)
 {
-    PfMatch *match = g_new(PfMatch, 1);
-    *match = (PfMatch){g_strdup(key), paths};
+    PfMatch *match = g_new0(PfMatch, 1);
+    match->rule = g_strconcat(route->router, ":", key, NULL);
+    match->key = match->rule + strlen(route->router) + 1;
     g_ptr_array_add(route->matches, match);
+    return match;
 }
 
 static void part_free(void *data)

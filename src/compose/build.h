@@ -6,10 +6,11 @@
 #include "compose/layout.h"
 #include "source/file.h"
 
-/* One key that a router gave, and the paths of its rule; NULL if it has none. */
+/* One key that a router gave. */
 typedef struct {
-    char *key;
-    char **paths;
+    char *rule;      /* ROUTER:KEY */
+    const char *key; /* within `rule` */
+    char **paths;    /* NULL if there is no such rule */
 } PfMatch;
 
 /* What one router answered. */
@@ -24,8 +25,8 @@ typedef struct {
 #define PF_LAST_GOOD_ANSWER "; its last good answer stays in force"
 
 PfRoute *pf_route_new(const char *router);
-/* Takes `paths`. */
-void pf_route_add(PfRoute *route, const char *key, char **paths);
+/* Appends a match with no paths yet, which the route owns. */
+PfMatch *pf_route_add(PfRoute *route, const char *key);
 
 typedef enum {
     PF_PART_INCLUDED,
@@ -64,8 +65,7 @@ struct PfBuild {
     GPtrArray *parts;
     GPtrArray *problems;
     bool over_budget; /* which is the last of the problems */
-    GHashTable
-        *used; /* real paths of the files in the prompt, and keys for those that are markers */
+    GHashTable *used; /* the real path of each file in the prompt, and a key for each marker */
     PfText *text;
     size_t chars;
     PfDigest hash;

@@ -52,8 +52,8 @@ void pf_add_history(PfComposer *composer, const PfSection *section)
         const char *role = pf_json_string(message, "role");
         role = pf_is_word(role, "._-") ? role : "other";
         g_autofree char *heading = g_strconcat("Chat history: ", role, NULL);
-        add_fenced(composer, section, role, heading, pf_json_string(message, "content"))->optional =
-            true;
+        const char *content = pf_json_string(message, "content");
+        add_fenced(composer, section, role, heading, content)->optional = true;
     }
 }
 

@@ -53,6 +53,14 @@ void pf_append_marker(GString *out, const char *format, ...)
     g_string_append_printf(out, "[prismfacet: %s]", line);
 }
 
+void pf_part_mark(PfPart *part, const char *format, ...)
+{
+    PF_FORMAT(text, format);
+    GString *out = g_string_new(NULL);
+    pf_append_marker(out, "%s", text);
+    part->text = pf_text_take(out);
+}
+
 void pf_composer_lose(PfComposer *composer, PfPart *part, GString *out, const char *name,
                       const PfRead *read)
 {

@@ -29,6 +29,8 @@ PfPartStatus pf_composer_take(PfComposer *composer, PfPart *part, const PfRead *
 void pf_part_note(PfPart *part, PfPartStatus status, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* Appends one line, without its newline, that starts with "[prismfacet: ". */
 void pf_append_marker(GString *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Makes such a line the whole text of `part`. */
+void pf_part_mark(PfPart *part, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Appends the marker for a file that cannot be used, and notes the problem. */
 void pf_composer_lose(PfComposer *composer, PfPart *part, GString *out, const char *name,
                       const PfRead *read);

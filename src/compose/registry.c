@@ -12,6 +12,7 @@ typedef struct {
     GPtrArray *texts;   /* of the row's cells so far */
     GPtrArray *targets; /* the same cells, but only the target of a link, or a code span */
     GString *text;
+    GString *path; /* the same, with the underscores that Markdown takes for emphasis */
     char *link;
 } Reader;
 
@@ -100,12 +101,26 @@ static char *trimmed(const char *text)
     return g_strstrip(g_strdup(text));
 }
 
+/* Underscores around a whole path are emphasis, but those in pkg/__init__.md are part of it. */
+static char *target_of(const Reader *reader)
+{
+    if (reader->link)
+        return trimmed(reader->link);
+    g_autofree char *path = trimmed(reader->path->str);
+    size_t len = strlen(path);
+    size_t marks = 0;
+    while (marks < len / 2 && path[marks] == '_' && path[len - 1 - marks] == '_')
+        marks++;
+    return g_strndup(path + marks, len - 2 * marks);
+}
+
 static int enter_block(MD_BLOCKTYPE type, void *detail, void *data)
 {
     Reader *reader = data;
     if (type == MD_BLOCK_TABLE)
         reader->name_column = reader->file_column = -1;
     g_string_truncate(reader->text, 0);
+    g_string_truncate(reader->path, 0);
     g_clear_pointer(&reader->link, g_free);
     return 0;
 }
@@ -115,16 +130,24 @@ static int leave_block(MD_BLOCKTYPE type, void *detail, void *data)
     Reader *reader = data;
     if (type == MD_BLOCK_TH || type == MD_BLOCK_TD) {
         g_ptr_array_add(reader->texts, trimmed(reader->text->str));
-        g_ptr_array_add(reader->targets, trimmed(reader->link ? reader->link : reader->text->str));
+        g_ptr_array_add(reader->targets, target_of(reader));
     } else if (type == MD_BLOCK_TR) {
         end_row(reader);
     }
     return 0;
 }
 
+/* With MD_FLAG_UNDERLINE, each pair of underscores is a span of its own. */
+static int note_underscore(MD_SPANTYPE type, void *detail, void *data)
+{
+    g_string_append(((Reader *)data)->path, type == MD_SPAN_U ? "_" : "");
+    return 0;
+}
+
 static int enter_span(MD_SPANTYPE type, void *detail, void *data)
 {
     Reader *reader = data;
+    note_underscore(type, detail, data);
     const MD_ATTRIBUTE *href = type == MD_SPAN_A ? &((MD_SPAN_A_DETAIL *)detail)->href : NULL;
     if (!href || !href->size || reader->link)
         return 0;
@@ -135,20 +158,17 @@ static int enter_span(MD_SPANTYPE type, void *detail, void *data)
     return 0;
 }
 
-static int leave_span(MD_SPANTYPE type, void *detail, void *data)
-{
-    return 0;
-}
-
 static int take_text(MD_TEXTTYPE type, const MD_CHAR *text, MD_SIZE size, void *data)
 {
     Reader *reader = data;
+    size_t start = reader->text->len;
     if (type == MD_TEXT_ENTITY && strncmp(text, "&amp;", size) == 0)
         g_string_append_c(reader->text, '&');
     else if (type == MD_TEXT_ENTITY && strncmp(text, "&nbsp;", size) == 0)
         g_string_append_c(reader->text, ' ');
     else if (type != MD_TEXT_HTML)
         g_string_append_len(reader->text, text, size);
+    g_string_append(reader->path, reader->text->str + start);
     if (type == MD_TEXT_CODE && !reader->link)
         reader->link = g_strndup(text, size);
     return 0;
@@ -165,11 +185,11 @@ static void registry_clear(void *data)
 PfRegistry *pf_registry_parse(const PfText *markdown)
 {
     static const MD_PARSER parser = {
-        .flags = MD_FLAG_TABLES | MD_FLAG_WIKILINKS | MD_FLAG_NOHTMLBLOCKS,
+        .flags = MD_FLAG_TABLES | MD_FLAG_WIKILINKS | MD_FLAG_NOHTMLBLOCKS | MD_FLAG_UNDERLINE,
         .enter_block = enter_block,
         .leave_block = leave_block,
         .enter_span = enter_span,
-        .leave_span = leave_span,
+        .leave_span = note_underscore,
         .text = take_text,
     };
     PfRegistry *registry = pf_new(PfRegistry, registry_clear);
@@ -179,7 +199,8 @@ PfRegistry *pf_registry_parse(const PfText *markdown)
     g_autoptr(GPtrArray) texts = pf_strings_new();
     g_autoptr(GPtrArray) targets = pf_strings_new();
     g_autoptr(GString) text = g_string_new(NULL);
-    Reader reader = {registry, -1, -1, texts, targets, text, NULL};
+    g_autoptr(GString) path = g_string_new(NULL);
+    Reader reader = {registry, -1, -1, texts, targets, text, path, NULL};
     md_parse(regular->str, (MD_SIZE)regular->len, &parser, &reader);
     g_free(reader.link);
     return registry;

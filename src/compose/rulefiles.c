@@ -57,10 +57,9 @@ static void protect_earlier(PfComposer *composer, const PfPart *repeat, const Pf
 static void add_match(PfComposer *composer, const PfRoute *route, const PfMatch *match)
 {
     const char *home = composer->recipe->home;
-    g_autofree char *rule = g_strconcat(route->router, ":", match->key, NULL);
     for (char **written = match->paths; written && *written && composer->size <= PF_MAX_PROMPT;
          written++) {
-        PfPart *part = pf_build_add_part(composer->build, PF_SECTION_RULES, rule);
+        PfPart *part = pf_build_add_part(composer->build, PF_SECTION_RULES, match->rule);
         g_autofree char *path = pf_path_expand(home, *written);
         g_auto(PfRead) read = pf_composer_read(composer, path, (PfConfinement){0});
         part->path = g_strdup(pf_path_shorten(home, path));
@@ -78,9 +77,7 @@ static void add_failure(PfComposer *composer, const PfRoute *route)
     if (!route->lost)
         return;
     PfPart *part = pf_build_add_part(composer->build, PF_SECTION_RULES, route->router);
-    GString *out = g_string_new(NULL);
-    pf_append_marker(out, "the router %s failed, so its rules are missing", route->router);
-    part->text = pf_text_take(out);
+    pf_part_mark(part, "the router %s failed, so its rules are missing", route->router);
     part->by_message = route->by_message;
     pf_part_note(part, PF_PART_MARKER, "%s", route->failure);
 }

@@ -75,9 +75,7 @@ static void add_homeless(PfComposer *composer, const PfSection *section)
     pf_part_note(part, section->required ? PF_PART_MARKER : PF_PART_ABSENT, "no workspace is set");
     if (!section->required)
         return;
-    GString *out = g_string_new(NULL);
-    pf_append_marker(out, "%s is missing: no workspace is set", part->name);
-    part->text = pf_text_take(out);
+    pf_part_mark(part, "%s is missing: no workspace is set", part->name);
     part->optional = false;
     pf_strings_add(composer->build->problems,
                    "the layout needs %s: set \"workspace\" in prismfacet.json", part->name);
@@ -138,9 +136,7 @@ static void add_surplus(PfComposer *composer, guint count)
     pf_part_note(part, PF_PART_MARKER,
                  "%u more projects are over the limit of %d, or of %zu MiB, a turn", count,
                  MAX_PROJECTS, MAX_PROJECT_BYTES / PF_MIB);
-    GString *out = g_string_new(NULL);
-    pf_append_marker(out, "%s", part->reason);
-    part->text = pf_text_take(out);
+    pf_part_mark(part, "%s", part->reason);
 }
 
 static void *derive_registry(const PfText *text)

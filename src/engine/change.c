@@ -169,7 +169,8 @@ static void take_back(const Change *refused, const GPtrArray *way_back)
     for (guint i = 0; i < way_back->len; i++)
         edits[i].expected = ((PfDelta *)way_back->pdata[i])->before;
     Change change = {refused->engine, refused->caller, .edits = edits, .count = way_back->len};
-    g_autoptr(GPtrArray) deltas = attempt(&change, NULL, NULL);
+    GPtrArray *deltas = attempt(&change, NULL, NULL);
+    g_clear_pointer(&deltas, g_ptr_array_unref);
 }
 
 static GPtrArray *commit(Change *change, GError **error)

@@ -16,10 +16,10 @@ static void note_routes(Check *check, const PfBuild *build)
         bool needs_rule =
             !g_str_equal(route->router, "agent-id") && !g_str_equal(route->router, "always");
         PF_EACH (PfMatch, match, route->matches) {
-            char *rule = g_strconcat(route->router, ":", match->key, NULL);
-            if (g_hash_table_add(check->given, rule) && !match->paths && needs_rule)
+            if (g_hash_table_add(check->given, g_strdup(match->rule)) && !match->paths &&
+                needs_rule)
                 pf_strings_add(check->warnings, "%s has the key %s, which has no rule",
-                               build->agent, rule);
+                               build->agent, match->rule);
         }
     }
 }
@@ -52,7 +52,7 @@ static void check_unseen(Check *check, size_t index, const char *router, const c
     char **paths = pf_rules_paths(check->world->book->rules, index);
     g_autoptr(GPtrArray) routes = g_ptr_array_new_with_free_func(pf_unref);
     g_ptr_array_add(routes, pf_route_new(router));
-    pf_route_add(routes->pdata[0], key, paths);
+    pf_route_add(routes->pdata[0], key)->paths = paths;
     if (!g_hash_table_add(composed, g_strjoinv("\n", paths)))
         return;
 

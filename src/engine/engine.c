@@ -89,7 +89,7 @@ void pf_engine_tidy(PfEngine *engine)
 {
     int64_t now = g_get_monotonic_time();
     pf_sessions_expire(engine, now);
-    pf_sources_sweep(engine->sources);
+    pf_sources_tidy(engine->sources);
 
     /* This puts an outside edit in the journal while it is news, and refills one that was lost. */
     pf_auto(PfWorld) world = pf_world_require(engine, NULL);

@@ -52,8 +52,8 @@ static PfRoute *match_keys(const PfRules *rules, const char *router, char *const
 {
     PfRoute *route = pf_route_new(router);
     PF_EACH_STRING (key, keys) {
-        g_autofree char *rule = g_strconcat(router, ":", key, NULL);
-        pf_route_add(route, key, pf_rules_get(rules, rule));
+        PfMatch *match = pf_route_add(route, key);
+        match->paths = pf_rules_get(rules, match->rule);
     }
     return route;
 }

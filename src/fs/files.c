@@ -2,6 +2,7 @@
 #include "fs/draft.h"
 #include "fs/request.h"
 #include "fs/tickets.h"
+#include "fs/views.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -114,7 +115,7 @@ static void create_file(fuse_req_t req, fuse_ino_t parent, const char *name, mod
         return;
 
     struct fuse_entry_param entry;
-    pf_auto(PfVersion) empty = pf_version_new(pf_text_new("", 0));
+    pf_auto(PfVersion) empty = pf_view_nothing(&place, NULL);
     PfNode *node = pf_node_look_up(fs->nodes, request.node, &place, empty, &entry);
     pf_node_count_writer(fs->nodes, node, 1);
     /* This spares each further turn a LOOKUP. OPEN and GETATTR check all that it would. */

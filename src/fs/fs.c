@@ -94,7 +94,7 @@ bool pf_fs_serve(PfEngine *engine, const PfServeOptions *options, GError **error
         g_clear_pointer(&fs.session, fuse_session_destroy);
         return fail_to_mount(options, error);
     }
-    pf_auto(PfRuleDir) rule_dir = fs.rule_dir = pf_rule_dir_new();
+    pf_auto(PfRuleDir) rule_dir = fs.rule_dir = pf_ruledir_new();
     pf_auto(PfNodes) nodes = fs.nodes = pf_nodes_new(&fs);
     pf_auto(PfTickets) tickets = fs.tickets = pf_tickets_new();
     pf_auto(PfHandles) handles = fs.handles = pf_handles_new();

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <linux/fuse.h>
 #include <poll.h>
-
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -15,14 +14,15 @@
 #define QUICK_TICK 100 /* while other requests are stuck, more are likely to be */
 #define TICKS_BEFORE_PARKING 50
 #define SPARE_LIFE PF_SECOND
+#define RELEASE_GRACE (250 * PF_MS)
 
 struct PfLoop {
     struct fuse_session *session;
-
     int stop; /* an eventfd */
 
-    _Atomic uint64_t turn; /* odd while the reading thread handles a request */
-    atomic_bool parked;    /* the standby sleeps until it is told */
+    _Atomic uint64_t turn;       /* odd while the reading thread handles a request */
+    _Atomic int64_t grace_until; /* before which nobody takes over from it */
+    atomic_bool parked;          /* the standby sleeps until it is told */
     atomic_bool stopping;
 
     pthread_mutex_t lock; /* guards all below */
@@ -65,11 +65,10 @@ static bool receive(PfLoop *loop, struct fuse_buf *buffer)
 static bool lead(PfLoop *loop, struct fuse_buf *buffer)
 {
     while (receive(loop, buffer)) {
-        /* close() does not wait for its RELEASE, which the closer's next call must not overtake. */
-        if (((struct fuse_in_header *)buffer->mem)->opcode == FUSE_RELEASE) {
-            fuse_session_process_buf(loop->session, buffer);
-            continue;
-        }
+        /* close() does not wait for its RELEASE, which the closer's next call should not overtake.
+         */
+        bool releases = ((struct fuse_in_header *)buffer->mem)->opcode == FUSE_RELEASE;
+        loop->grace_until = releases ? g_get_monotonic_time() + RELEASE_GRACE : 0;
         uint64_t turn = ++loop->turn;
         if (loop->parked) {
             PF_LOCK(&loop->lock);
@@ -99,7 +98,8 @@ static bool stand_by(PfLoop *loop)
         loop->parked = false;
         pf_cond_wait_for(&loop->unpark, &loop->lock, loop->stuck ? QUICK_TICK : TICK);
         idle = loop->turn == turn ? idle + 1 : 0;
-        if (turn % 2 && atomic_compare_exchange_strong(&loop->turn, &turn, turn + 1))
+        if (turn % 2 && g_get_monotonic_time() >= loop->grace_until &&
+            atomic_compare_exchange_strong(&loop->turn, &turn, turn + 1))
             return true;
     }
     return false;
@@ -158,9 +158,7 @@ PfLoop *pf_loop_start(struct fuse_session *session)
 {
     PfLoop *loop = g_new0(PfLoop, 1);
     loop->session = session;
-
     loop->stop = eventfd(0, EFD_CLOEXEC);
-
     fcntl(fuse_session_fd(session), F_SETFL, O_NONBLOCK);
 
     PF_LOCK(&loop->lock);

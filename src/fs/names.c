@@ -2,6 +2,7 @@
 #include "fs/request.h"
 #include "fs/ruledir.h"
 #include "fs/tickets.h"
+#include "fs/views.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -22,7 +23,7 @@ static void look_up(fuse_req_t req, fuse_ino_t parent, const char *name)
     pf_auto(PfVersion) version = info->read ? info->read(&place, &error) : NULL;
     bool missing = error && error->code == PF_ERROR_NOT_FOUND;
     if (missing && pf_node_has_writer(fs->nodes, request.node, name)) {
-        version = pf_version_new(pf_text_new("", 0));
+        version = pf_view_nothing(&place, NULL);
     } else if (error) {
         pf_reply(req, missing ? NULL : "read", &place, error);
         return;
@@ -119,7 +120,7 @@ static void rename_name(fuse_req_t req, fuse_ino_t parent, const char *name, fus
         pf_error_set(&error, PF_ERROR_DENIED, "files can be renamed only within rules/");
     else if (flags & ~RENAME_NOREPLACE)
         pf_error_set(&error, PF_ERROR_INVALID, "two rules cannot be exchanged");
-    else if (pf_rules_rename(&from, &to, &error))
+    else if (pf_ruledir_rename(&from, &to, &error))
         pf_node_rename(request.fs->nodes, request.node, name, &to);
     pf_reply(req, "rename to", &to, error);
 }

@@ -19,17 +19,14 @@ struct PfRuleDir {
     PfRemoval removal;
 };
 
-PfRuleDir *pf_rule_dir_new(void);
+PfRuleDir *pf_ruledir_new(void);
 
 /* These fill rows of pf_kinds. */
 bool pf_is_rule_file(const char *name);
-GPtrArray *pf_rules_list(const PfPlace *place, GError **error);
-PfVersion *pf_rule_read(const PfPlace *place, GError **error);
-PfDraft *pf_rule_open(const PfPlace *place, int flags, GError **error);
-bool pf_rule_remove(const PfPlace *place, GError **error);
-PfVersion *pf_scratch_read(const PfPlace *place, GError **error);
-PfDraft *pf_scratch_open(const PfPlace *place, int flags, GError **error);
-bool pf_scratch_remove(const PfPlace *place, GError **error);
+PfListFunc pf_list_rules;
+PfReadFunc pf_rulefile_read, pf_scratch_read;
+PfOpenFunc pf_rulefile_open, pf_scratch_open;
+PfRemoveFunc pf_rulefile_remove, pf_scratch_remove;
 
 bool pf_scratch_exists(const PfPlace *place);
 /* Makes or replaces one. */
@@ -37,7 +34,7 @@ bool pf_scratch_put(const PfPlace *place, const PfText *bytes, GError **error);
 void pf_scratch_list(PfRuleDir *dir, GPtrArray *names);
 
 /* Onto a rule it is a write, and from a rule to a temporary name it is a copy. */
-bool pf_rules_rename(const PfPlace *from, const PfPlace *to, GError **error);
+bool pf_ruledir_rename(const PfPlace *from, const PfPlace *to, GError **error);
 
 /* Whether the caller at `place` may change anything in rules/. */
-bool pf_rules_check_writer(const PfPlace *place, GError **error);
+bool pf_ruledir_check_writer(const PfPlace *place, GError **error);

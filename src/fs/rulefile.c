@@ -29,7 +29,7 @@ static bool apply(const PfPlace *place, int64_t batch, PfEdit edit, GError **err
     return deltas;
 }
 
-bool pf_rules_check_writer(const PfPlace *place, GError **error)
+bool pf_ruledir_check_writer(const PfPlace *place, GError **error)
 {
     return pf_engine_check_reader(place->pid, error) &&
            pf_engine_check_caller(place->fs->engine, &(PfCaller){.uid = place->uid}, error);
@@ -46,7 +46,7 @@ static PfRules *rules_for(const PfPlace *place, GError **error)
                                                      : NULL;
 }
 
-GPtrArray *pf_rules_list(const PfPlace *place, GError **error)
+GPtrArray *pf_list_rules(const PfPlace *place, GError **error)
 {
     pf_auto(PfRules) rules = rules_for(place, error);
     if (!rules)
@@ -69,7 +69,7 @@ static char **paths_at(const PfPlace *place, GError **error)
                            : pf_fail_null(error, PF_ERROR_NOT_FOUND, "there is no such rule");
 }
 
-PfVersion *pf_rule_read(const PfPlace *place, GError **error)
+PfVersion *pf_rulefile_read(const PfPlace *place, GError **error)
 {
     g_auto(GStrv) paths = paths_at(place, error);
     return paths ? pf_version_new(pf_lines_join(paths)) : NULL;
@@ -146,7 +146,7 @@ static void adopt_removal(RuleDraft *rule, const PfPlace *place)
     }
 }
 
-PfDraft *pf_rule_open(const PfPlace *place, int flags, GError **error)
+PfDraft *pf_rulefile_open(const PfPlace *place, int flags, GError **error)
 {
     static const PfDraftType type = {
         .size = sizeof(RuleDraft),
@@ -157,7 +157,7 @@ PfDraft *pf_rule_open(const PfPlace *place, int flags, GError **error)
         .closed = reload_rules,
     };
     g_autofree char *name = pf_rule_from_file_name(place->name);
-    if (!pf_rules_check_writer(place, error) ||
+    if (!pf_ruledir_check_writer(place, error) ||
         !pf_engine_check_rule_name(place->fs->engine, name, error))
         return NULL;
 
@@ -180,7 +180,7 @@ static int64_t removal_batch(const PfPlace *place)
     return follows_removal(&dir->removal, place) ? dir->removal.batch : pf_batch_new();
 }
 
-bool pf_rule_remove(const PfPlace *place, GError **error)
+bool pf_rulefile_remove(const PfPlace *place, GError **error)
 {
     g_autofree char *rule = pf_rule_from_file_name(place->name);
     int64_t batch = removal_batch(place);
@@ -205,11 +205,11 @@ static bool write_whole(const PfPlace *place, const char *rule, const PfText *by
            apply(place, 0, (PfEdit){.kind = PF_EDIT_SET, .name = rule, .paths = paths}, error);
 }
 
-bool pf_rules_rename(const PfPlace *from, const PfPlace *to, GError **error)
+bool pf_ruledir_rename(const PfPlace *from, const PfPlace *to, GError **error)
 {
     g_autofree char *source = pf_rule_from_file_name(from->name);
     g_autofree char *target = pf_rule_from_file_name(to->name);
-    if (!pf_rules_check_writer(from, error))
+    if (!pf_ruledir_check_writer(from, error))
         return false;
     if (from->kind == PF_KIND_RULE && to->kind == PF_KIND_RULE)
         return apply(to, 0, (PfEdit){.kind = PF_EDIT_MOVE, .name = target, .from = source}, error);

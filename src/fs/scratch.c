@@ -14,7 +14,7 @@ static void rule_dir_clear(void *data)
     g_strfreev(dir->removal.paths);
 }
 
-PfRuleDir *pf_rule_dir_new(void)
+PfRuleDir *pf_ruledir_new(void)
 {
     PfRuleDir *dir = pf_new(PfRuleDir, rule_dir_clear);
     dir->scratches = pf_table_new(pf_unref);
@@ -54,7 +54,7 @@ PfVersion *pf_scratch_read(const PfPlace *place, GError **error)
 
 PfDraft *pf_scratch_open(const PfPlace *place, int flags, GError **error)
 {
-    if (!pf_rules_check_writer(place, error))
+    if (!pf_ruledir_check_writer(place, error))
         return NULL;
     bool anew = (flags & O_TRUNC) || !pf_scratch_exists(place);
     return !anew || pf_scratch_put(place, NULL, error) ? find(place, error) : NULL;

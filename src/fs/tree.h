@@ -72,19 +72,25 @@ typedef struct {
     int64_t changed; /* or 0 if the file has no time of its own */
 } PfVersion;
 
-/* Takes `text`. */
+/* Both take the references that they are given. The second gives NULL for NULL. */
+PfVersion *pf_version_take(PfVersion content);
 PfVersion *pf_version_new(PfText *text);
 
+typedef PfVersion *PfReadFunc(const PfPlace *place, GError **error);
+typedef PfDraft *PfOpenFunc(const PfPlace *place, int flags, GError **error);
+typedef GPtrArray *PfListFunc(const PfPlace *place, GError **error);
+typedef bool PfRemoveFunc(const PfPlace *place, GError **error);
+
 typedef struct {
-    const char *name; /* NULL for any that `accepts` */
-    bool (*accepts)(const char *name);
     PfKind parent;
     mode_t mode;
+    const char *name; /* NULL for any that `accepts` */
+    PfReadFunc *read;
+    PfOpenFunc *open; /* if writable */
+    PfRemoveFunc *remove;
+    PfListFunc *list; /* beside the fixed names */
+    bool (*accepts)(const char *name);
     bool steady; /* it keeps one node, rather than have one a version */
-    PfVersion *(*read)(const PfPlace *place, GError **error);
-    PfDraft *(*open)(const PfPlace *place, int flags, GError **error); /* if writable */
-    GPtrArray *(*list)(const PfPlace *place, GError **error);          /* beside the fixed names */
-    bool (*remove)(const PfPlace *place, GError **error);
 } PfKindInfo;
 
 extern const PfKindInfo pf_kinds[PF_KIND_NONE];

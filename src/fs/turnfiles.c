@@ -17,13 +17,13 @@ static PfText *bytes_at(const PfPlace *place, PfKind kind, GError **error)
     return pf_session_bytes(place->fs->engine, pf_session_key(place), form_of(kind), error);
 }
 
-GPtrArray *pf_sessions_list(const PfPlace *place, GError **error)
+GPtrArray *pf_list_sessions(const PfPlace *place, GError **error)
 {
     return pf_session_list(place->fs->engine, pf_session_key(place));
 }
 
 /* The turn's own file comes last, so that `rm -r` finds the others still there. */
-GPtrArray *pf_session_files(const PfPlace *place, GError **error)
+GPtrArray *pf_list_turnfiles(const PfPlace *place, GError **error)
 {
     g_autoptr(GPtrArray) names = pf_strings_new();
     for (PfKind written = PF_KIND_MESSAGE; written <= PF_KIND_TURN_JSON; written++) {
@@ -39,12 +39,12 @@ GPtrArray *pf_session_files(const PfPlace *place, GError **error)
     return g_steal_pointer(&names);
 }
 
-bool pf_session_end(const PfPlace *place, GError **error)
+bool pf_turnfile_remove(const PfPlace *place, GError **error)
 {
     return pf_session_remove(place->fs->engine, pf_session_key(place), error);
 }
 
-PfVersion *pf_turn_read(const PfPlace *place, GError **error)
+PfVersion *pf_turnfile_read(const PfPlace *place, GError **error)
 {
     return pf_version_new(bytes_at(place, place->kind, error));
 }
@@ -74,7 +74,7 @@ static void prepare(const PfPlace *place)
     pf_session_prepare(place->fs->engine, pf_session_key(place));
 }
 
-PfDraft *pf_turn_open(const PfPlace *place, int flags, GError **error)
+PfDraft *pf_turnfile_open(const PfPlace *place, int flags, GError **error)
 {
     static const PfDraftType type = {
         .limit = PF_MAX_SOURCE, .store = store, .retract = retract, .closed = prepare};

@@ -6,9 +6,7 @@
 
 PfSessionKey pf_session_key(const PfPlace *place);
 
-GPtrArray *pf_sessions_list(const PfPlace *place, GError **error);
-GPtrArray *pf_session_files(const PfPlace *place, GError **error);
-bool pf_session_end(const PfPlace *place, GError **error);
-
-PfVersion *pf_turn_read(const PfPlace *place, GError **error);
-PfDraft *pf_turn_open(const PfPlace *place, int flags, GError **error);
+PfListFunc pf_list_sessions, pf_list_turnfiles;
+PfRemoveFunc pf_turnfile_remove;
+PfReadFunc pf_turnfile_read;
+PfOpenFunc pf_turnfile_open;

@@ -114,8 +114,8 @@ PfProgram *pf_dropin_load(const PfFile *file, const char *home, GError **error)
 
     if (kind == PF_ROUTER_SCRIPT && failure->code == PF_ERROR_NOT_FOUND)
         return pf_fail_null(error, PF_ERROR_NOT_FOUND,
-                            UNFIT_NODE
-                            ", and there is none: put it on PATH or set PRISMFACET_NODE");
+                            "%s, and there is none: put it on PATH or set PRISMFACET_NODE",
+                            UNFIT_NODE);
     if (g_str_has_prefix(failure->message, UNFIT_NODE))
         return pf_fail_null(error, PF_ERROR_NOT_FOUND, "%s", failure->message);
     bool cut = kind == PF_ROUTER_MODULE && g_str_has_prefix(failure->message, "crashed");

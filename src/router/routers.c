@@ -25,6 +25,7 @@ typedef struct {
     const PfRouterPlan *plan;
     const PfRouters *previous;
     PfRouters *routers;
+    const PfFile *listing;
 } Load;
 
 static void dropin_clear(void *data)
@@ -47,10 +48,14 @@ static void add_shipped(Load *load, const char *name)
 {
     PfRouter *router = load->previous ? g_hash_table_lookup(load->previous->shipped, name) : NULL;
     g_autofree char *label = g_strdup_printf("the %s router", name);
-    router = is_current(load, router)
-                 ? pf_ref(router)
-                 : pf_router_new(&(PfRouterSpec){name, PF_ROUTER_SHIPPED, label, load->plan->ego,
-                                                 load->routers->shipped_program, NULL});
+    PfRouterSpec spec = {
+        .name = name,
+        .kind = PF_ROUTER_SHIPPED,
+        .file = label,
+        .ego = load->plan->ego,
+        .program = load->routers->shipped_program,
+    };
+    router = is_current(load, router) ? pf_ref(router) : pf_router_new(&spec);
     g_hash_table_insert(load->routers->shipped, g_strdup(name), router);
     g_hash_table_insert(load->routers->by_name, g_strdup(name), pf_ref(router));
 }
@@ -82,10 +87,15 @@ static Dropin *load_dropin(const Load *load, const char *name, PfFile *file)
     pf_auto(PfProgram) program = allowed ? pf_dropin_load(file, load->plan->home, &fault) : NULL;
     dropin->file = pf_ref(file);
     dropin->label = g_strdup(pf_path_shorten(load->plan->home, file->path));
-    PfRouter *router =
-        pf_router_new(&(PfRouterSpec){name, pf_dropin_kind(strrchr(file->path, '/')), dropin->label,
-                                      load->plan->ego, program, fault ? fault->message : NULL});
-    *(fault ? &dropin->failed : &dropin->loaded) = router;
+    PfRouterSpec spec = {
+        .name = name,
+        .kind = pf_dropin_kind(strrchr(file->path, '/')),
+        .file = dropin->label,
+        .ego = load->plan->ego,
+        .program = program,
+        .fault = fault ? fault->message : NULL,
+    };
+    *(fault ? &dropin->failed : &dropin->loaded) = pf_router_new(&spec);
     dropin->fault = g_steal_pointer(&fault);
     plan_retry(dropin, same ? old : NULL);
 
@@ -128,9 +138,8 @@ static void consider(Load *load, const char *file_name)
     const char *label = pf_path_shorten(load->plan->home, path);
     PfFile *file = pf_inputs_read(load->routers->inputs, path, PF_READ_DATA);
     const Dropin *rival = g_hash_table_lookup(routers->dropins, name);
-
-    if (S_ISDIR(file->mode) ||
-        (pf_file_is_missing(file) && !g_file_test(path, G_FILE_TEST_IS_SYMLINK)))
+    bool is_link = file->links->len > load->listing->links->len;
+    if (S_ISDIR(file->mode) || (pf_file_is_missing(file) && !is_link))
         return;
     if (pf_dropin_kind(file_name) == PF_ROUTER_EXECUTABLE && !(file->mode & S_IXUSR)) {
         if (file->bytes && g_str_has_prefix(file->bytes->str, "#!"))
@@ -154,7 +163,7 @@ static void add_file_name(void *name, void *dropin, void *file_names)
 
 static void scan(Load *load)
 {
-    const PfFile *listing =
+    const PfFile *listing = load->listing =
         pf_inputs_read(load->routers->inputs, load->plan->folder, PF_READ_LISTING);
     g_autoptr(GPtrArray) file_names = pf_strings_new();
     g_autofree char *joined = g_strdup(listing->bytes ? listing->bytes->str : "");

@@ -29,8 +29,8 @@ typedef struct {
 } PfRouters;
 
 /*
- * Reads the folder and loads what changed since `previous`, which may be NULL. A
- * file that does not load leaves its forerunner in force, or else a router that always fails.
+ * Reads the folder and loads what changed since `previous`, which may be NULL. A file that does not
+ * load leaves its forerunner in force, or else a router that always fails.
  */
 PfRouters *pf_routers_load(const PfRouterPlan *plan, const PfRouters *previous, PfSources *sources);
 /* False once a file has changed, or one that did not load is due for another try. */

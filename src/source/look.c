@@ -61,13 +61,17 @@ static PfSave ask_for_writers(int fd)
 }
 
 /* The last two marks are those of the file's name and of its contents. */
+static const PfMark *from_end(const GArray *marks, guint count)
+{
+    return &g_array_index(marks, PfMark, marks->len - count);
+}
+
 static PfSave ask_the_events(const PfWalk *walk, int64_t *since)
 {
     PfSave verdict = PF_SAVE_UNKNOWN;
     for (guint i = 1; walk->watched && i <= 2; i++) {
         int64_t when;
-        PfSave save =
-            pf_mark_save(&g_array_index(walk->marks, PfMark, walk->marks->len - i), &when);
+        PfSave save = pf_mark_save(from_end(walk->marks, i), &when);
         if (save == PF_SAVE_BEGUN) {
             *since = when;
             return save;
@@ -128,7 +132,7 @@ static void read_file(PfLook *look, PfWalk *walk, PfWatcher *watcher, const PfLo
     PfIdentity now = identify(fd, &after);
     bool written = now.size != look->identity.size || now.modified != look->identity.modified;
     if (walk->watched)
-        written |= !pf_mark_holds(&g_array_index(walk->marks, PfMark, walk->marks->len - 1));
+        written |= !pf_mark_holds(from_end(walk->marks, 1));
     look->partial = saving || written || is_being_saved(walk, fd, &look->since);
 }
 
@@ -153,7 +157,7 @@ static int64_t missing_since(const PfWalk *walk)
     int64_t since = g_get_monotonic_time() - MAX(age_of(&walk->st), 0);
     int64_t heard = 0;
     if (walk->watched && walk->marks->len)
-        pf_mark_save(&g_array_index(walk->marks, PfMark, walk->marks->len - 1), &heard);
+        pf_mark_save(from_end(walk->marks, 1), &heard);
     return heard ? MIN(since, heard) : since;
 }
 
@@ -219,4 +223,14 @@ bool pf_look_holds(const PfLook *look)
         if (!pf_mark_holds(&g_array_index(look->marks, PfMark, i)))
             return false;
     return look->watched;
+}
+
+bool pf_look_is_superseded(const PfLook *look)
+{
+    for (guint i = 1; look->watched && i <= MIN(look->marks->len, 2); i++) {
+        const PfMark *mark = from_end(look->marks, i);
+        if (!pf_mark_holds(mark) && pf_mark_save(mark, &(int64_t){0}) >= PF_SAVE_CLOSED)
+            return true;
+    }
+    return false;
 }

@@ -30,3 +30,5 @@ PfLook *pf_look(PfWatcher *watcher, const char *path, PfReadKind kind, const PfL
 
 /* Whether the watcher vouches for `look`, as of its last drain. */
 bool pf_look_holds(const PfLook *look);
+/* Whether it has heard of a save that ended since. */
+bool pf_look_is_superseded(const PfLook *look);

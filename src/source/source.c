@@ -95,12 +95,6 @@ static void sweep(PfSources *sources, int64_t used_before)
     }
 }
 
-void pf_sources_sweep(PfSources *sources)
-{
-    PF_LOCK(&sources->lock);
-    sweep(sources, g_get_monotonic_time() - IDLE_LIFE);
-}
-
 static Entry *entry_for(PfSources *sources, const char *path, PfReadKind kind)
 {
     PF_LOCK(&sources->lock);
@@ -129,6 +123,41 @@ static void adopt(PfSources *sources, Entry *entry, PfLook *look)
         sources->added += weight_of(look);
     pf_replace(&entry->look, look);
     pf_replace(&entry->expected, NULL);
+}
+
+static GPtrArray *superseded_entries(PfSources *sources)
+{
+    GPtrArray *entries = g_ptr_array_new_with_free_func(pf_unref);
+    for (PfReadKind kind = PF_READ_SOURCE; kind <= PF_READ_DATA; kind++) {
+        GHashTableIter iter;
+        Entry *entry;
+        g_hash_table_iter_init(&iter, sources->entries[kind]);
+        while (g_hash_table_iter_next(&iter, NULL, (void **)&entry))
+            if (!pf_is_shared(entry) && entry->look && pf_look_is_superseded(entry->look))
+                g_ptr_array_add(entries, pf_ref(entry));
+    }
+    return entries;
+}
+
+static void catch_up(PfSources *sources, Entry *entry)
+{
+    PF_LOCK(&entry->lock);
+    const PfFile *had = entry->look->file;
+    pf_auto(PfLook) look = pf_look(sources->watcher, had->path, had->kind, entry->look,
+                                   entry->expected ? entry->expected : had->bytes);
+    if (!look->partial && !pf_file_is_missing(look->file))
+        adopt(sources, entry, look);
+}
+
+void pf_sources_tidy(PfSources *sources)
+{
+    pf_watcher_drain(sources->watcher);
+    pthread_mutex_lock(&sources->lock);
+    sweep(sources, g_get_monotonic_time() - IDLE_LIFE);
+    g_autoptr(GPtrArray) entries = superseded_entries(sources);
+    pthread_mutex_unlock(&sources->lock);
+    PF_EACH (Entry, entry, entries)
+        catch_up(sources, entry);
 }
 
 /* With no earlier version to give, half a file is still not served. */

@@ -19,8 +19,11 @@ PfSources *pf_sources_new(bool watch);
 void pf_sources_sync(PfSources *sources);
 /* Sleeps until something may have changed, or for `duration`. */
 void pf_sources_wait(PfSources *sources, int64_t duration);
-/* Forgets inputs that nobody has held for a while. */
-void pf_sources_sweep(PfSources *sources);
+/*
+ * Forgets inputs that nobody has held for a while. Reads those that were saved and not asked for
+ * since, so that a read which meets the next save can be given this one.
+ */
+void pf_sources_tidy(PfSources *sources);
 /* Says what the caller has just written to a PF_READ_DATA file, to spare the next read a copy. */
 void pf_sources_expect(PfSources *sources, const char *path, PfText *bytes);
 

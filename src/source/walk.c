@@ -139,7 +139,6 @@ void pf_walk(PfWalk *walk, PfWatcher *watcher, const char *path, bool to_file, c
         .real = g_string_new(NULL),
         .links = pf_strings_new(),
         .marks = pf_marks_new(),
-
         .watched = true,
     };
     if (strlen(path) >= PATH_MAX) {

@@ -81,7 +81,7 @@ static void compose(const PfTurn *turn)
     pf_bounds_add_root(bounds, inputs, home);
     g_autoptr(GPtrArray) routes = g_ptr_array_new_with_free_func(pf_unref);
     g_ptr_array_add(routes, pf_route_new("role"));
-    pf_route_add(routes->pdata[0], "x", turn ? NULL : g_strsplit("a", " ", -1));
+    pf_route_add(routes->pdata[0], "x")->paths = turn ? NULL : g_strsplit("a", " ", -1);
 
     PfRecipe recipe = {"ada", home, "f", layout, NULL, "\n\n", 100, 300, 3, bounds, inputs, routes};
     pf_auto(PfBuild) base = recipe.base = pf_compose(&recipe, NULL);

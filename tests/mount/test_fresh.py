@@ -5,8 +5,10 @@ import mmap
 import os
 import random
 import time
+from pathlib import Path
 
 import pytest
+from harness import wait_until
 from smallhome import furnish, is_marker, replace, repeating
 
 
@@ -257,6 +259,25 @@ def test_a_save_in_progress_gives_the_previous_version(site, prompt):
         assert prompt.read_text() == "A\n"
         file.write(b" and half")
     assert prompt.read_text() == "Half and half\n"
+
+
+def test_the_previous_version_can_be_one_that_nobody_read(site, prompt):
+    daemon = Path(f"/proc/{site.daemon.pid}")
+    source, unread = site.home / "prompts/a.md", "B" * 1000000 + "\n"
+
+    def bytes_read():
+        return int((daemon / "io").read_text().split()[1])
+
+    def has_it_open():
+        return str(source) in map(os.path.realpath, (daemon / "fd").iterdir())
+
+    assert prompt.read_text() == "A\n"
+    before = bytes_read()
+    source.write_text(unread)
+    wait_until(lambda: bytes_read() - before >= len(unread) and not has_it_open())
+    with open(source, "wb", buffering=0) as file:
+        file.write(b"Half")
+        assert prompt.read_text() == unread
 
 
 def test_a_save_is_not_ended_by_another_program_closing_the_file(site, prompt):

@@ -95,6 +95,13 @@ def test_a_registry_works_as_people_write_it(site, form):
     assert render(site, "How is atlas?") == WITH_ATLAS
 
 
+@pytest.mark.parametrize("mark", ["", "_", "__", "**", "`"])
+@pytest.mark.parametrize("path", ["p/__init__.md", "p/_drafts_/a.md", "p/a_b_c.md", "_old_/a.md"])
+def test_underscores_inside_a_path_are_no_emphasis(site, path, mark):
+    register(site, REGISTRY_HEAD + f"| __Atlas__ | {mark}{path}{mark} |", {path: "Maps."})
+    assert render(site, "How is atlas?") == WITH_ATLAS
+
+
 @pytest.mark.parametrize("form", NO_REGISTRIES)
 def test_what_is_no_registry_adds_nothing(site, form):
     register(site, NO_REGISTRIES[form])

@@ -1,12 +1,15 @@
 """Changing rules with ordinary tools in rules/."""
 
 import errno
+import fcntl
 import json
 import os
+import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from harness import wait_until
 from smallhome import RULES, furnish, problems
 
 VIM = "vim -u NONE -i NONE -N -es -c 'set backupskip= %s' -c \"r $new\" -c 1d -c wq $rule"
@@ -111,6 +114,17 @@ def test_a_line_is_stored_before_write_returns_and_the_rest_at_close(site, rules
         rule.write(b"c.md")
         assert site.read("ada") == "B\n"
     assert site.read("ada") == "B\n\nC\n"
+
+
+def test_a_last_close_that_waits_for_the_lock_keeps_no_reader_out(site, rules):
+    lock = os.open(site.home, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    with open(rules / "role:reviewer", "w") as rule:
+        child = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=rule)
+    child.communicate(b"prompts/b.md", timeout=60)
+    assert site.read("ada") == "A\n"
+    os.close(lock)
+    wait_until(lambda: site.read("bob") == "B\n")
 
 
 def test_a_wrong_last_line_fails_the_close(site, rules):

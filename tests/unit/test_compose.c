@@ -73,7 +73,7 @@ static void for_random_turns(const char *home, void (*check)(const PfRecipe *, c
     g_autofree char *workspace = g_build_filename(home, "w", NULL);
     g_autoptr(GPtrArray) routes = g_ptr_array_new_with_free_func(pf_unref);
     g_ptr_array_add(routes, pf_route_new("always"));
-    pf_route_add(routes->pdata[0], "always", g_strsplit("rule.md", " ", -1));
+    pf_route_add(routes->pdata[0], "always")->paths = g_strsplit("rule.md", " ", -1);
     put_file(home, "w/MEMORY.md", "|Project|File|\n|-|-|\n|one|1.md|\n|two|2.md|\n");
 
     for (int round = 0; round < 400; round++) {

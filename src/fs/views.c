@@ -1,0 +1,135 @@
+#include "fs/views.h"
+
+#include "fs/turnfiles.h"
+#include "rules/lines.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#define RECORD_ENDING ".jsonl"
+
+static PfPrompt *prompt_at(const PfPlace *place, GError **error)
+{
+    if (!pf_engine_check_reader(place->pid, error))
+        return NULL;
+    return place->session ? pf_session_prompt(place->fs->engine, pf_session_key(place), error)
+                          : pf_engine_prompt(place->fs->engine, place->agent, error);
+}
+
+PfVersion *pf_view_prompt(const PfPlace *place, GError **error)
+{
+    PfPrompt *prompt = prompt_at(place, error);
+    if (!prompt)
+        return NULL;
+    const PfBuild *build = prompt->build;
+    return pf_version_take((PfVersion){pf_ref(build->text), prompt, build->hash, prompt->changed});
+}
+
+PfVersion *pf_view_explain(const PfPlace *place, GError **error)
+{
+    pf_auto(PfPrompt) prompt = prompt_at(place, error);
+    if (!prompt)
+        return NULL;
+    g_autoptr(cJSON) build = pf_prompt_to_json(prompt);
+    g_auto(PfReport) report = pf_report_new(false, 0);
+    pf_explain(&report, build);
+    return pf_version_new(pf_text_new(report.text->str, report.text->len));
+}
+
+/* It holds the prompt's text, so opening it serves the prompt. */
+PfVersion *pf_view_build(const PfPlace *place, GError **error)
+{
+    PfPrompt *prompt = prompt_at(place, error);
+    if (!prompt)
+        return NULL;
+    PfVersion *version = pf_version_take((PfVersion){pf_prompt_json_text(prompt), prompt});
+    /* A turn keeps this text, so its serial tells versions apart for less than a hash would. */
+    if (place->session)
+        g_snprintf(version->digest.hex, sizeof version->digest.hex, "%" PRIu64,
+                   version->text->serial);
+    else
+        version->digest = pf_digest(version->text->str, version->text->len);
+    return version;
+}
+
+/* The owner sees everyone's records and refusals, and others only their own. */
+static uid_t audience(const PfPlace *place)
+{
+    return pf_is_owner(place->uid) ? PF_ANY_USER : place->uid;
+}
+
+PfVersion *pf_view_history(const PfPlace *place, GError **error)
+{
+    PfSelection selection = {place->agent, PF_NO_SESSION, audience(place)};
+    return pf_version_new(
+        pf_history_export(pf_engine_history(place->fs->engine), selection, error));
+}
+
+bool pf_is_record_name(const char *name)
+{
+    return g_str_has_suffix(name, RECORD_ENDING) && *name != '.';
+}
+
+PfVersion *pf_view_record(const PfPlace *place, GError **error)
+{
+    g_autofree char *id = g_strndup(place->name, strlen(place->name) - strlen(RECORD_ENDING));
+    PfSelection selection = {place->agent, id, audience(place)};
+    pf_auto(PfText) lines =
+        pf_history_export(pf_engine_history(place->fs->engine), selection, error);
+    if (lines && !lines->len)
+        return pf_fail_null(error, PF_ERROR_NOT_FOUND, "that conversation has no record");
+    return pf_version_new(pf_ref(lines));
+}
+
+GPtrArray *pf_list_records(const PfPlace *place, GError **error)
+{
+    PfSelection selection = {place->agent, NULL, audience(place)};
+    GPtrArray *names = pf_history_sessions(pf_engine_history(place->fs->engine), selection, error);
+    for (guint i = 0; names && i < names->len; i++)
+        pf_set(&names->pdata[i], g_strconcat(names->pdata[i], RECORD_ENDING, NULL), g_free);
+    return names;
+}
+
+PfVersion *pf_view_status(const PfPlace *place, GError **error)
+{
+    if (!pf_engine_check_reader(place->pid, error))
+        return NULL;
+    g_autoptr(cJSON) status = pf_engine_status(place->fs->engine);
+    return pf_version_new(pf_json_print(status, true));
+}
+
+PfVersion *pf_view_errors(const PfPlace *place, GError **error)
+{
+    g_autoptr(GPtrArray) refusals = pf_engine_refusals(place->fs->engine, audience(place));
+    return pf_version_new(pf_lines_join((char **)refusals->pdata));
+}
+
+PfVersion *pf_view_pid(const PfPlace *place, GError **error)
+{
+    return pf_version_new(pf_text_from(g_strdup_printf("%d\n", getpid())));
+}
+
+PfVersion *pf_view_nothing(const PfPlace *place, GError **error)
+{
+    return pf_version_new(pf_text_new("", 0));
+}
+
+static bool reload(PfDraft *draft, PfMoment moment, GError **error)
+{
+    return moment != PF_AT_WRITE || pf_engine_reload_routers(draft->place.fs->engine, error);
+}
+
+PfDraft *pf_reload_open(const PfPlace *place, int flags, GError **error)
+{
+    static const PfDraftType type = {.limit = PF_MIB, .store = reload};
+    return pf_engine_check_reader(place->pid, error) ? pf_draft_new(&type, place, NULL) : NULL;
+}
+
+/* With broken settings the root still lists, so that the status can be found. */
+GPtrArray *pf_list_agents(const PfPlace *place, GError **error)
+{
+    if (!pf_engine_check_reader(place->pid, error))
+        return NULL;
+    GPtrArray *agents = pf_engine_agents(place->fs->engine, NULL);
+    return agents ? agents : pf_strings_new();
+}
