@@ -14,6 +14,8 @@
 #define SAVE_IS_OVER (2 * PF_SECOND)
 /* Where nothing tells us about writers, a pause this long stands for the end of a save. */
 #define BLIND_PAUSE (50 * PF_MS)
+/* open() makes a name before the kernel counts its writer, who may be held up in between. */
+#define NEWBORN (200 * PF_MS)
 /* Within one tick of a file system's clock, a second change can leave the times as they were. */
 #define FINE_TICK (20 * PF_MS)
 #define COARSE_TICK (2 * PF_SECOND)
@@ -23,14 +25,14 @@ static int64_t nanoseconds(struct statx_timestamp time)
     return CLAMP(time.tv_sec, 0, INT64_MAX / 2000000000) * 1000000000 + time.tv_nsec;
 }
 
-static int64_t age_of(const struct statx *st)
+static int64_t age_of(struct statx_timestamp time)
 {
-    return g_get_real_time() - nanoseconds(st->stx_ctime) / 1000;
+    return g_get_real_time() - nanoseconds(time) / 1000;
 }
 
 static PfIdentity identify(int fd, struct statx *st)
 {
-    statx(fd, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, st);
+    statx(fd, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS | STATX_BTIME, st);
     return (PfIdentity){(uint64_t)st->stx_dev_major << 32 | st->stx_dev_minor, st->stx_ino,
                         st->stx_size, nanoseconds(st->stx_mtime), nanoseconds(st->stx_ctime)};
 }
@@ -81,20 +83,38 @@ static PfSave ask_the_events(const PfWalk *walk, int64_t *since)
     return verdict;
 }
 
+static bool is_newborn(const struct statx *st)
+{
+    int64_t age = age_of(st->stx_mask & STATX_BTIME ? st->stx_btime : st->stx_ctime);
+    return !st->stx_size && ABS(age) < NEWBORN;
+}
+
 static bool is_being_saved(const PfWalk *walk, int fd, int64_t *since)
 {
-    int64_t age = age_of(&walk->st);
+    int64_t age = age_of(walk->st.stx_ctime);
     if (age >= SAVE_IS_OVER || age <= -SAVE_IS_OVER)
         return false;
     PfSave events = ask_the_events(walk, since);
     if (events == PF_SAVE_DONE)
         return false;
+    if (events != PF_SAVE_CLOSED && is_newborn(&walk->st))
+        return true;
     PfSave writers = walk->local ? ask_for_writers(fd) : PF_SAVE_UNKNOWN;
     if (writers != PF_SAVE_UNKNOWN)
         return writers == PF_SAVE_BEGUN;
     if (events != PF_SAVE_UNKNOWN)
         return events == PF_SAVE_BEGUN;
     return ABS(age) < (walk->st.stx_size ? 1 : 5) * BLIND_PAUSE;
+}
+
+/* Ask this last: a writer who has just left may have written after the read. */
+static bool was_written(const PfLook *look, const PfWalk *walk, PfWatcher *watcher, int fd)
+{
+    struct statx after = walk->st;
+    PfIdentity now = identify(fd, &after);
+    pf_watcher_drain(watcher);
+    return now.size != look->identity.size || now.modified != look->identity.modified ||
+           (walk->watched && !pf_mark_holds(from_end(walk->marks, 1)));
 }
 
 static void read_file(PfLook *look, PfWalk *walk, PfWatcher *watcher, const PfLook *before,
@@ -104,7 +124,7 @@ static void read_file(PfLook *look, PfWalk *walk, PfWatcher *watcher, const PfLo
     pf_walk_watch(walk, watcher, PF_WATCH_CONTENTS, NULL);
     look->identity = identify(walk->fd, &walk->st);
     bool fine = walk->local && walk->st.stx_ctime.tv_nsec;
-    look->aged = walk->st.stx_size && age_of(&walk->st) > (fine ? FINE_TICK : COARSE_TICK);
+    look->aged = walk->st.stx_size && age_of(walk->st.stx_ctime) > (fine ? FINE_TICK : COARSE_TICK);
     if (!walk->watched && before && before->aged && before->file->bytes &&
         same_identity(look->identity, before->identity)) {
         file->bytes = pf_ref(before->file->bytes);
@@ -128,12 +148,8 @@ static void read_file(PfLook *look, PfWalk *walk, PfWatcher *watcher, const PfLo
     /* A file is truncated before inotify says so. This seek waits for the inode's lock. */
     lseek(fd, 0, SEEK_DATA);
     pf_watcher_drain(watcher);
-    struct statx after = walk->st;
-    PfIdentity now = identify(fd, &after);
-    bool written = now.size != look->identity.size || now.modified != look->identity.modified;
-    if (walk->watched)
-        written |= !pf_mark_holds(from_end(walk->marks, 1));
-    look->partial = saving || written || is_being_saved(walk, fd, &look->since);
+    saving = saving || is_being_saved(walk, fd, &look->since);
+    look->partial = saving || was_written(look, walk, watcher, fd);
 }
 
 static void read_listing(PfFile *file, PfWalk *walk, PfWatcher *watcher)
@@ -154,7 +170,7 @@ static void read_listing(PfFile *file, PfWalk *walk, PfWatcher *watcher)
 /* A file went no later than its folder last changed, or than we heard of it. */
 static int64_t missing_since(const PfWalk *walk)
 {
-    int64_t since = g_get_monotonic_time() - MAX(age_of(&walk->st), 0);
+    int64_t since = g_get_monotonic_time() - MAX(age_of(walk->st.stx_ctime), 0);
     int64_t heard = 0;
     if (walk->watched && walk->marks->len)
         pf_mark_save(from_end(walk->marks, 1), &heard);

@@ -143,3 +143,12 @@ class Namespace:
         for process in reversed(self.processes):
             with process:
                 process.kill()
+
+
+def preload(site, source):
+    """The start of a command that runs a program with a C file from this folder loaded into it."""
+    library = site.folder / Path(source).with_suffix(".so")
+    site.command(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", library,
+                  Path(__file__).with_name(source)])
+    return ["env", f"LD_PRELOAD={library}",
+            f"ASAN_OPTIONS={site.env['ASAN_OPTIONS']}:verify_asan_link_order=0"]

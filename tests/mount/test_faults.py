@@ -9,11 +9,10 @@ import re
 import resource
 import struct
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from harness import PROGRAM, scale, wait_until
-from stress import Namespace, busy, write_rule
+from stress import Namespace, busy, preload, write_rule
 
 FILES = [f"prompts/{letter}.md" for letter in "abcd"]
 EACH_FAILURE = pytest.mark.parametrize(
@@ -124,15 +123,11 @@ class Saboteur:
     """Drives fail_calls.c in the programs that `wrapper` starts, for calls under `folder`."""
 
     def __init__(self, site, folder):
-        library = site.folder / "fail_calls.so"
-        site.command(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", library,
-                      Path(__file__).with_name("fail_calls.c")])
         self.orders = site.folder / "orders"
         self.orders.touch()
         self.arm(0, 0)
-        self.wrapper = ["env", f"LD_PRELOAD={library}", f"FAIL_UNDER={folder}",
-                        f"FAIL_ORDERS={self.orders}",
-                        f"ASAN_OPTIONS={site.env['ASAN_OPTIONS']}:verify_asan_link_order=0"]
+        self.wrapper = [*preload(site, "fail_calls.c"), f"FAIL_UNDER={folder}",
+                        f"FAIL_ORDERS={self.orders}"]
 
     def arm(self, countdown, error):
         with open(self.orders, "r+b") as file:
