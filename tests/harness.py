@@ -53,9 +53,9 @@ def descendants(pid):
     return found
 
 
-def pss_kib(pid):
+def pss_kib(pid, field="Pss"):
     lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith("Pss:"))
+    return next(int(line.split()[1]) for line in lines if line.startswith(f"{field}:"))
 
 
 class Site:

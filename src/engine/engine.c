@@ -5,7 +5,6 @@
 
 #define FLEET_CACHE (256 * PF_MIB)
 #define SMALL_CACHE (16 * PF_MIB)
-#define PRUNE_EVERY (3600 * PF_SECOND)
 
 bool pf_is_owner(uid_t uid)
 {
@@ -77,18 +76,9 @@ char *pf_engine_separator(PfEngine *engine)
     return g_strdup(world ? world->setup->settings->separator : "");
 }
 
-static bool is_time_to_prune(PfEngine *engine, int64_t now)
-{
-    PF_LOCK(&engine->lock);
-    bool due = !engine->pruned_at || now - engine->pruned_at > PRUNE_EVERY;
-    engine->pruned_at = due ? now : engine->pruned_at;
-    return due;
-}
-
 void pf_engine_tidy(PfEngine *engine)
 {
-    int64_t now = g_get_monotonic_time();
-    pf_sessions_expire(engine, now);
+    pf_sessions_expire(engine, g_get_monotonic_time());
     pf_sources_tidy(engine->sources);
 
     /* This puts an outside edit in the journal while it is news, and refills one that was lost. */
@@ -98,8 +88,7 @@ void pf_engine_tidy(PfEngine *engine)
     pf_rulebook_journal(engine, world->book, false, NULL);
     pf_routers_tidy(world->routers);
     pf_history_tidy(engine->history);
-    if (is_time_to_prune(engine, now))
-        pf_journal_prune(engine->journal, world->setup->settings->keep_days);
+    pf_journal_tidy(engine->journal, world->setup->settings->keep_days);
 }
 
 void pf_engine_wait(PfEngine *engine, int64_t duration)

@@ -29,7 +29,7 @@ PfHistory *pf_engine_history(const PfEngine *engine);
 
 /* Fails if the home is missing, or its rules or settings are broken and have no last good form. */
 bool pf_engine_ready(PfEngine *engine, GError **error);
-/* A resident engine's upkeep. Call every second or so. */
+/* A resident engine's upkeep, for one thread to call every second or so. */
 void pf_engine_tidy(PfEngine *engine);
 /* Sleeps until an input may have changed, or for `duration`. */
 void pf_engine_wait(PfEngine *engine, int64_t duration);

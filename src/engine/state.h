@@ -106,7 +106,6 @@ struct PfEngine {
     PfWorld *world;
     PfRules *written; /* what we last wrote to the rules file and the journal, to spare a parse */
     GQueue refusals;
-    int64_t pruned_at;
 };
 
 /* world.c. pf_world_get() always gives a world; pf_world_require() only one with no error. */

@@ -17,6 +17,8 @@ static void negotiate(void *data, struct fuse_conn_info *connection)
                                     FUSE_CAP_READDIRPLUS_AUTO | FUSE_CAP_SPLICE_READ);
     /* A RELEASE that had to queue could be overtaken by what its closer does next. */
     connection->max_background = UINT16_MAX;
+    /* Each thread has a buffer for the largest write, of 1 MiB by default. */
+    connection->max_write = PF_MIB / 8;
 }
 
 /* The source of the mount is its home, which is how the other commands find it. */

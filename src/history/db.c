@@ -288,6 +288,13 @@ void pf_db_limit_log(PfDb *db, int64_t bytes)
     db->wanted_log_limit = bytes;
 }
 
+void pf_db_shed(PfDb *db)
+{
+    PF_LOCK(&db->lock);
+    if (db->handle)
+        sqlite3_db_release_memory(db->handle);
+}
+
 uint64_t pf_db_opening(PfDb *db)
 {
     return db->opening;

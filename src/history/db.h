@@ -47,6 +47,8 @@ int64_t pf_db_inserted(PfDb *db);
 
 /* Bounds the write-ahead log, from the next write on. */
 void pf_db_limit_log(PfDb *db, int64_t bytes);
+/* Frees the cached pages, which the kernel has too. */
+void pf_db_shed(PfDb *db);
 /* Moves each time the file is opened anew. */
 uint64_t pf_db_opening(PfDb *db);
 

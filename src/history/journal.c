@@ -7,6 +7,7 @@
 #define ANSWERS_KEPT INT64_C(200000)
 #define LOG_BYTES (INT64_C(256) * 1024)
 #define LONGEST_BATCH (PF_MIB / 16)
+#define PRUNE_EVERY (3600 * PF_SECOND)
 
 /* A rule's value is its paths, one a line, or NULL for no rule. */
 static const char schema[] =
@@ -151,9 +152,8 @@ bool pf_journal_post(PfJournal *journal, const PfJournalEntry *entry)
     return posted;
 }
 
-void pf_journal_prune(PfJournal *journal, int64_t days)
+static void prune(PfDb *db, int64_t days)
 {
-    PfDb *db = journal->db;
     pf_db_begin(db, PF_DB_WRITE);
     int64_t last =
         pf_db_run(db,
@@ -167,6 +167,16 @@ void pf_journal_prune(PfJournal *journal, int64_t days)
               "  AND id < (SELECT id FROM kept ORDER BY id DESC LIMIT 1 OFFSET ?)",
               "i", ANSWERS_KEPT);
     pf_db_end(db, NULL);
+}
+
+void pf_journal_tidy(PfJournal *journal, int64_t days)
+{
+    int64_t now = g_get_monotonic_time();
+    if (now >= journal->prune_at) {
+        prune(journal->db, days);
+        journal->prune_at = now + PRUNE_EVERY;
+    }
+    pf_db_shed(journal->db);
 }
 
 void pf_journal_problems(PfJournal *journal, GPtrArray *problems)

@@ -46,7 +46,8 @@ GPtrArray *pf_journal_rewind(PfJournal *journal, int64_t *to, GError **error);
 bool pf_journal_keep(PfJournal *journal, const char *key, const PfText *value);
 PfText *pf_journal_recall(PfJournal *journal, const char *key);
 
-/* Drops changes older than `days`, but for the newest 1,000, and the oldest surplus answers. */
-void pf_journal_prune(PfJournal *journal, int64_t days);
+/* Upkeep, for one thread to call every second or so. Changes stay for `days`, and the last 1,000.
+ */
+void pf_journal_tidy(PfJournal *journal, int64_t days);
 /* Moves on what was posted, and tries a write if the last one failed. */
 void pf_journal_problems(PfJournal *journal, GPtrArray *problems);

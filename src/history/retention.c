@@ -102,10 +102,13 @@ void pf_history_tidy(PfHistory *history)
     history->losses += version != history->data_version;
     history->data_version = version;
     bool oversized = file_bytes(db) > history->keep_bytes;
-    bool aged =
-        pf_db_run(db, "SELECT time < ? FROM records WHERE session != '' ORDER BY id LIMIT 1", "i",
-                  g_get_real_time() / PF_MS - history->keep_ms);
-    if (!pf_db_end(db, NULL) || !history->keep_bytes || !(oversized || aged))
+    /* The scan ends at the first turn, or else at the first young record. */
+    bool aged = pf_db_run(
+        db, "SELECT time < ?1 FROM records WHERE session != '' OR time >= ?1 ORDER BY id LIMIT 1",
+        "i", g_get_real_time() / PF_MS - history->keep_ms);
+    bool readable = pf_db_end(db, NULL);
+    pf_db_shed(db);
+    if (!readable || !history->keep_bytes || !(oversized || aged))
         return;
 
     pf_db_begin(db, PF_DB_WRITE);

@@ -32,6 +32,7 @@ void pf_history_apply_limits(PfHistory *history);
 struct PfJournal {
     PfDb *db;
     PfSpool *spool;
+    int64_t prune_at;
 };
 
 /* journal.c: moves the entries that were posted into the database. */

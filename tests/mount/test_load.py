@@ -16,8 +16,9 @@ MIB = 1024  # in KiB
 
 
 def footprint(site):
+    """The memory leaves out the program's code, whose share depends on who else runs it."""
     pid = site.daemon.pid
-    return {"descriptors": len(os.listdir(f"/proc/{pid}/fd")), "kib": pss_kib(pid),
+    return {"descriptors": len(os.listdir(f"/proc/{pid}/fd")), "kib": pss_kib(pid, "Pss_Anon"),
             "threads": len(os.listdir(f"/proc/{pid}/task")), "helpers": len(descendants(pid))}
 
 
@@ -116,8 +117,8 @@ def test_32_readers_among_edits_turns_and_reloads(site):
         load.last_for(scale(5, 600))
     print(f"{sum(load.rounds[:32])} reads; rounds of the others: {load.rounds[32:]}")
 
-    # The two databases keep up to 2 MiB of pages each.
-    allowed = {**start, "kib": float("inf") if SANITIZED else start["kib"] + 8 * MIB}
+    # What stays is scattered over the heap by then, and keeps some pages that are mostly free.
+    allowed = {**start, "kib": float("inf") if SANITIZED else start["kib"] + 2 * MIB}
     try:
         wait_until(lambda: all(footprint(site)[key] <= allowed[key] for key in allowed), 60)
     finally:
