@@ -106,8 +106,8 @@ static void journal(const Change *change)
         .from = pf_rules_fingerprint(change->book->rules),
         .to = pf_rules_fingerprint(change->rules),
     };
-    if (!(engine->options.resident && pf_journal_post(engine->journal, &entry)) &&
-        !pf_journal_add(engine->journal, &entry, NULL))
+    bool posted = engine->options.resident && pf_journal_post(engine->journal, &entry);
+    if (!posted && !pf_journal_add(engine->journal, &entry, NULL))
         return;
     PF_LOCK(&engine->lock);
     pf_replace(&engine->written, change->rules);

@@ -65,8 +65,7 @@ static bool receive(PfLoop *loop, struct fuse_buf *buffer)
 static bool lead(PfLoop *loop, struct fuse_buf *buffer)
 {
     while (receive(loop, buffer)) {
-        /* close() does not wait for its RELEASE, which the closer's next call should not overtake.
-         */
+        /* close() does not wait for RELEASE, which the closer's next call should not overtake. */
         bool releases = ((struct fuse_in_header *)buffer->mem)->opcode == FUSE_RELEASE;
         loop->grace_until = releases ? g_get_monotonic_time() + RELEASE_GRACE : 0;
         uint64_t turn = ++loop->turn;

@@ -29,8 +29,7 @@ bool pf_journal_post(PfJournal *journal, const PfJournalEntry *entry);
 /* The fingerprint once a change was missed. It fits no rules, so they are compared in full. */
 #define PF_JOURNAL_BEHIND 1
 
-/* The rules as last seen: their fingerprint, or PfDeltas from nothing. `*seen` is false if none
- * were. */
+/* The rules as last seen, if `*seen`: their fingerprint, and PfDeltas from nothing. */
 bool pf_journal_fingerprint(PfJournal *journal, uint64_t *fingerprint, bool *seen, GError **error);
 GPtrArray *pf_journal_rules(PfJournal *journal, bool *seen, GError **error);
 
@@ -46,8 +45,7 @@ GPtrArray *pf_journal_rewind(PfJournal *journal, int64_t *to, GError **error);
 bool pf_journal_keep(PfJournal *journal, const char *key, const PfText *value);
 PfText *pf_journal_recall(PfJournal *journal, const char *key);
 
-/* Upkeep, for one thread to call every second or so. Changes stay for `days`, and the last 1,000.
- */
+/* Upkeep, for one thread to call every second or so. Keeps `days` of changes, or 1,000. */
 void pf_journal_tidy(PfJournal *journal, int64_t days);
 /* Moves on what was posted, and tries a write if the last one failed. */
 void pf_journal_problems(PfJournal *journal, GPtrArray *problems);
