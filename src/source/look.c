@@ -182,8 +182,8 @@ static bool find_trail(const PfLook *before, PfTrail *trail)
 {
     if (!before || !before->watched || !before->file->bytes)
         return false;
-    *trail = (PfTrail){before->file->real, before->file->links, (PfMark *)before->marks->data,
-                       before->marks->len - 2};
+    *trail = (PfTrail){before->file->real, before->identity.inode, before->file->links,
+                       (PfMark *)before->marks->data, before->marks->len - 2};
     for (guint i = 0; i < trail->steps; i++)
         if (!pf_mark_holds(&trail->marks[i]))
             return false;

@@ -13,6 +13,8 @@
 
 void pf_walk_watch(PfWalk *walk, PfWatcher *watcher, PfWatchKind kind, const char *name)
 {
+    if (walk->trail && pf_marks_add_anew(walk->marks, &walk->trail->marks[walk->marks->len]))
+        return;
     if (!walk->local || !pf_watcher_mark(watcher, walk->fd, kind, name, walk->marks))
         walk->watched = false;
 }
@@ -105,6 +107,8 @@ static bool step(PfWalk *walk, PfWatcher *watcher, const char *name, GString *re
     if (S_ISDIR(walk->st.stx_mode))
         pf_walk_watch(walk, watcher, to_file && !rest->len ? PF_WATCH_LAST : PF_WATCH_STEP, name);
     int fd = look(walk->fd, name, &st, &walk->error);
+    if (walk->trail && !(S_ISREG(st.stx_mode) && st.stx_ino == walk->trail->inode))
+        walk->trail = NULL;
     if (fd < 0 || !S_ISLNK(st.stx_mode))
         return enter(walk, watcher, fd, &st);
     pf_autofd int link = fd;
@@ -129,6 +133,7 @@ static bool resume(PfWalk *walk, PfWatcher *watcher, const PfTrail *trail, GStri
     pf_strings_extend(walk->links, trail->links);
     g_string_append_len(walk->real, trail->real, name - trail->real);
     g_string_assign(rest, name);
+    walk->trail = trail;
     return true;
 }
 

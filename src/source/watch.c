@@ -39,6 +39,7 @@ typedef struct {
     PfWatcher *watcher;
     int descriptor;
     GHashTable *links; /* by name; an event for any other name is ignored */
+    bool doubted;      /* the kernel may have dropped it */
 } Watch;
 
 struct PfLink {
@@ -96,6 +97,7 @@ static void doubt_link(void *name, void *link, void *unused)
 
 static void doubt_watch(void *descriptor, void *watch, void *unused)
 {
+    ((Watch *)watch)->doubted = true;
     g_hash_table_foreach(((Watch *)watch)->links, doubt_link, NULL);
 }
 
@@ -161,6 +163,12 @@ static Watch *watch_for(PfWatcher *watcher, int descriptor)
     return watch;
 }
 
+static void add_mark(GArray *marks, PfLink *link, uint64_t changes)
+{
+    link->marks++;
+    g_array_append_vals(marks, &(PfMark){link, changes}, 1);
+}
+
 bool pf_watcher_mark(PfWatcher *watcher, int fd, PfWatchKind kind, const char *name, GArray *marks)
 {
     if (watcher->events < 0)
@@ -172,6 +180,7 @@ bool pf_watcher_mark(PfWatcher *watcher, int fd, PfWatchKind kind, const char *n
         return false;
 
     Watch *watch = watch_for(watcher, descriptor);
+    watch->doubted = false;
     name = kinds[kind].name ? kinds[kind].name : name;
     PfLink *link = g_hash_table_lookup(watch->links, name);
     if (!link) {
@@ -180,8 +189,7 @@ bool pf_watcher_mark(PfWatcher *watcher, int fd, PfWatchKind kind, const char *n
         link->name = g_strdup(name);
         g_hash_table_insert(watch->links, link->name, link);
     }
-    link->marks++;
-    g_array_append_vals(marks, &(PfMark){link, link->changes}, 1);
+    add_mark(marks, link, link->changes);
     return true;
 }
 
@@ -213,8 +221,16 @@ GArray *pf_marks_new(void)
 void pf_marks_add_copy(GArray *marks, const PfMark *mark)
 {
     PF_LOCK(&mark->link->watch->watcher->lock);
-    mark->link->marks++;
-    g_array_append_vals(marks, mark, 1);
+    add_mark(marks, mark->link, mark->changes);
+}
+
+bool pf_marks_add_anew(GArray *marks, const PfMark *mark)
+{
+    PfLink *link = mark->link;
+    PF_LOCK(&link->watch->watcher->lock);
+    if (!link->watch->doubted)
+        add_mark(marks, link, link->changes);
+    return !link->watch->doubted;
 }
 
 bool pf_mark_holds(const PfMark *mark)

@@ -42,6 +42,8 @@ uint64_t pf_watcher_epoch(PfWatcher *watcher);
 bool pf_watcher_mark(PfWatcher *watcher, int fd, PfWatchKind kind, const char *name, GArray *marks);
 GArray *pf_marks_new(void);
 void pf_marks_add_copy(GArray *marks, const PfMark *mark);
+/* Marks the same thing as it is now, with no system call. Fails if its watch may be gone. */
+bool pf_marks_add_anew(GArray *marks, const PfMark *mark);
 bool pf_mark_holds(const PfMark *mark);
 /* Also tells since when, on the monotonic clock; 0 when no event was seen. */
 PfSave pf_mark_save(const PfMark *mark, int64_t *since);
