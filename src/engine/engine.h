@@ -55,6 +55,8 @@ struct PfPrompt {
 };
 
 PfPrompt *pf_engine_prompt(PfEngine *engine, const char *agent, GError **error);
+/* A quick guess at whether pf_engine_prompt() would now give other bytes than it last did. */
+bool pf_engine_expects_change(PfEngine *engine, const char *agent);
 /* For a turn that no session holds. `session` is the name that it is recorded under. */
 PfPrompt *pf_engine_turn(PfEngine *engine, const char *agent, const char *session, PfTurn *turn,
                          GError **error);

@@ -245,6 +245,17 @@ PfPrompt *pf_engine_prompt(PfEngine *engine, const char *agent, GError **error)
     return pf_slot_refresh(engine, slot, false, error);
 }
 
+bool pf_engine_expects_change(PfEngine *engine, const char *agent)
+{
+    pf_auto(PfSlot) slot = pf_lru_get(engine->fleet, agent);
+    if (!slot || pthread_mutex_trylock(&slot->lock) != 0)
+        return false;
+    pf_sources_sync(engine->sources);
+    bool superseded = pf_inputs_are_superseded(slot->inputs);
+    pthread_mutex_unlock(&slot->lock);
+    return superseded;
+}
+
 PfPrompt *pf_engine_turn(PfEngine *engine, const char *agent, const char *session, PfTurn *turn,
                          GError **error)
 {

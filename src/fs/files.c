@@ -197,11 +197,26 @@ static void release_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *i
     }
 }
 
+/* The kernel keeps a blank if it did not know the name after all. This ends that LOOKUP's work. */
+static bool fill_blank(PfRequest *request)
+{
+    PfFs *fs = request->fs;
+    g_autoptr(GError) error = NULL;
+    pf_auto(PfVersion) version = pf_kinds[request->place.kind].read(&request->place, &error);
+    if (!version)
+        pf_reply(request->req, "read", &request->place, error);
+    else if (pf_node_fill_blank(fs->nodes, request->node, version))
+        pf_ticket_issue(fs->tickets, &request->place, request->node, version);
+    return version;
+}
+
 /* Each write makes the kernel ask again, so a turn's file is fresh though its name is cached. */
 static void get_attributes(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
 {
     PfRequest request;
     pf_request_init(&request, req, id);
+    if (pf_node_is_blank(request.fs->nodes, request.node) && !fill_blank(&request))
+        return;
     const PfKindInfo *kind = &pf_kinds[request.place.kind];
     bool is_turn = request.place.session && kind->open;
     struct stat st;

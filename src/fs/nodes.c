@@ -16,6 +16,7 @@ struct PfNode {
     uint64_t number;
     uint64_t lookups; /* while there are any, the kernel holds one reference */
     int writers;
+    bool blank;
     PfDigest digest;
     size_t size;
     int64_t changed;
@@ -160,7 +161,6 @@ static PfNode *add(PfNodes *nodes, PfNode *parent, const PfPlace *place)
     node->session = place->kind == PF_KIND_SESSION ? node->name : parent->session;
     node->number = pf_node_child_number(parent, place->name);
     node->changed = nodes->fs->started;
-    g_hash_table_add(nodes->named, node);
     g_hash_table_add(nodes->known, node);
     return node;
 }
@@ -203,6 +203,13 @@ static bool can_change(const PfNode *node)
     return kind->steady || node->writers || (kind->open && !node->opened);
 }
 
+static void set_version(PfNode *node, const PfVersion *version)
+{
+    node->digest = version->digest;
+    node->size = version->text->len;
+    node->changed = version->changed ? version->changed : node->changed;
+}
+
 PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
                         const PfVersion *version, struct fuse_entry_param *entry)
 {
@@ -213,14 +220,14 @@ PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
         detach(nodes, node);
         node = NULL;
     }
-    node = node ? node : add(nodes, parent, place);
-    if (version) {
-        node->digest = version->digest;
-        node->size = version->text->len;
-        node->changed = version->changed ? version->changed
-                        : changed        ? g_get_real_time()
-                                         : node->changed;
+    if (!node) {
+        node = add(nodes, parent, place);
+        g_hash_table_add(nodes->named, node);
     }
+    if (changed)
+        node->changed = g_get_real_time();
+    if (version)
+        set_version(node, version);
     node->lookups++;
     touch(nodes, node);
 
@@ -239,6 +246,36 @@ void pf_node_forget(PfNodes *nodes, PfNode *node, uint64_t lookups)
         return;
     detach(nodes, node);
     g_hash_table_remove(nodes->known, node);
+}
+
+PfNode *pf_node_look_up_blank(PfNodes *nodes, PfNode *parent, const PfPlace *place,
+                              struct fuse_entry_param *entry)
+{
+    PF_LOCK(&nodes->lock);
+    if (!find(nodes, parent, place->name))
+        return NULL;
+    PfNode *node = add(nodes, parent, place);
+    node->blank = true;
+    node->lookups = 1;
+    *entry = (struct fuse_entry_param){.ino = id_of(nodes, node)};
+    fill_stat(nodes, node, &entry->attr);
+    return node;
+}
+
+bool pf_node_is_blank(PfNodes *nodes, PfNode *node)
+{
+    PF_LOCK(&nodes->lock);
+    return node->blank;
+}
+
+bool pf_node_fill_blank(PfNodes *nodes, PfNode *node, const PfVersion *version)
+{
+    PF_LOCK(&nodes->lock);
+    if (!node->blank)
+        return false;
+    node->blank = false;
+    set_version(node, version);
+    return true;
 }
 
 bool pf_node_stat(PfNodes *nodes, PfNode *node, struct stat *st)

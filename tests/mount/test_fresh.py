@@ -226,6 +226,37 @@ def test_a_change_through_a_hard_link_or_a_mapping_is_seen(site, prompt):
     assert prompt.read_text() == "C\n"
 
 
+def test_a_file_made_anew_under_its_old_inode_number_is_watched(site, prompt):
+    source, alias = site.home / "prompts/a.md", site.folder / "alias"
+    prompt.read_text()
+    for n in range(3):
+        source.unlink()
+        source.write_text(f"made {n}")
+        os.link(source, alias)
+        assert prompt.read_text() == f"made {n}\n"
+        alias.write_text(f"edited {n}")
+        assert prompt.read_text() == f"edited {n}\n"
+        alias.unlink()
+
+
+@pytest.mark.parametrize("first", ["stat", "read"])
+def test_a_change_is_seen_after_the_kernel_lost_the_name_of_an_open_prompt(site, prompt, first):
+    for n in range(5):
+        site.write(f"prompts/big{n}.md", "x" * (4 << 20))
+    with open(prompt) as old:
+        site.write("prompts/a.md", "".join(f"<!-- include: big{n}.md -->\n" for n in range(5)))
+        with pytest.raises(OSError, match="File too large"):
+            prompt.read_text()
+        assert "over the limit" in (site.mnt / ".prismfacet/errors").read_text()
+        site.write("prompts/a.md", "mended")
+        if first == "stat":
+            assert prompt.stat().st_size == len("mended\n")
+        with open(prompt) as new:
+            site.write("prompts/a.md", "and changed again")
+            assert (os.fstat(new.fileno()).st_size, new.read()) == (7, "mended\n")
+        assert (old.read(), prompt.read_text()) == ("A\n", "and changed again\n")
+
+
 def test_a_file_is_seen_when_its_folders_appear(site, prompt):
     site.rules({"role:developer": "prompts/deep/er/x.md"})
     assert is_marker(prompt.read_text())
