@@ -1,5 +1,6 @@
 base_sources = files(
   'base/base.c',
+  'base/closer.c',
   'base/delta.c',
   'base/digest.c',
   'base/io.c',

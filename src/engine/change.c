@@ -1,4 +1,5 @@
 /* The one way that rules change: lock, reread, write, and journal. */
+#include "base/closer.h"
 #include "base/io.h"
 #include "engine/state.h"
 
@@ -151,9 +152,12 @@ static GPtrArray *attempt(Change *change, GPtrArray **stranded, GError **error)
     if (!deltas->len && !book->fault)
         return is_undisturbed(change, error) ? g_steal_pointer(&deltas) : NULL;
     pf_auto(PfRules) rules = change->rules = pf_rules_apply(book->rules, deltas);
+    /* Freeing a file can take as long as writing one, and nobody need wait for that. */
+    pf_autofd int old = open(book->file->real, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     if (!replace(change, error))
         return NULL;
     bool synced = pf_io_sync_name(book->file->real, error);
+    pf_close_aside(g_steal_fd(&old));
     journal(change);
     if (synced)
         return g_steal_pointer(&deltas);

@@ -94,6 +94,8 @@ static void compose(const PfTurn *turn)
 /* The two halves are the files a and b, which can include each other. */
 static void fuzz_includes(PfText *bytes)
 {
+    if (bytes->len < 2) /* a reader waits for a new file that is empty */
+        return;
     pf_auto(PfText) a = pf_text_new(bytes->str, bytes->len / 2);
     pf_auto(PfText) b = pf_text_new(bytes->str + a->len, bytes->len - a->len);
     unlink("a");

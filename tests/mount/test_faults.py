@@ -267,6 +267,18 @@ def test_a_full_disk_refuses_a_rule_and_keeps_the_others(site):
         assert site.read("ada") == f"Text of {FILES[1]}\n"
 
 
+def test_replaced_rules_files_give_their_space_back(site):
+    with Namespace(site) as space:
+        disk = space.tmpfs(site.folder / "disk", "256k")
+        (disk / "rules.json").write_text(f'{{"always:always": "{FILES[0]}"}}')
+        site.settings(rulesFile="../disk/rules.json")
+        space.start_daemon()
+        free = os.statvfs(disk).f_bfree
+        for n in range(200):
+            write_rule(site, "always:always", FILES[n % 2])
+        wait_until(lambda: os.statvfs(disk).f_bfree == free, what="the old files to be freed")
+
+
 @pytest.mark.parametrize("from_the_start", [False, True])
 def test_with_the_state_on_a_full_disk_prompts_are_still_served(site, from_the_start):
     with Namespace(site) as space:

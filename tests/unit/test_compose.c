@@ -80,7 +80,7 @@ static void for_random_turns(const char *home, void (*check)(const PfRecipe *, c
         PF_EACH_STRING (
             name, ((const char *[]){"rule.md", "w/A.md", "w/B.md", "w/1.md", "w/2.md", NULL})) {
             g_autofree char *text = random_text(rand, prose, round % 7 ? 60 : 1);
-            put_file(home, name, text);
+            put_file(home, name, *text ? text : "\n"); /* a new, empty file is waited for */
         }
         pf_auto(PfSources) sources = pf_sources_new(false);
         pf_auto(PfInputs) inputs = pf_inputs_new(sources);
