@@ -85,6 +85,8 @@ bool pf_fs_serve(PfEngine *engine, const PfServeOptions *options, GError **error
     sigaddset(&signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     tune_heap();
+    /* GLib makes a lock for its first error, and ThreadSanitizer cannot see it handed to others. */
+    g_error_free(g_error_new_literal(PF_ERROR, PF_ERROR_FAILED, ""));
 
     bool shared = options->group != PF_NO_GROUP;
     PfFs fs = {.engine = engine,
