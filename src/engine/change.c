@@ -152,7 +152,7 @@ static GPtrArray *attempt(Change *change, GPtrArray **stranded, GError **error)
     if (!deltas->len && !book->fault)
         return is_undisturbed(change, error) ? g_steal_pointer(&deltas) : NULL;
     pf_auto(PfRules) rules = change->rules = pf_rules_apply(book->rules, deltas);
-    /* Freeing a file can take as long as writing one, and nobody need wait for that. */
+    /* Held open, so that the writer does not wait for the rename to free it. */
     pf_autofd int old = open(book->file->real, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     if (!replace(change, error))
         return NULL;
