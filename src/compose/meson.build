@@ -1,0 +1,15 @@
+core_sources += files(
+  'budget.c',
+  'build.c',
+  'chat.c',
+  'compose.c',
+  'composer.c',
+  'expand.c',
+  'layout.c',
+  'markdown.c',
+  'matcher.c',
+  'registry.c',
+  'rulefiles.c',
+  'turn.c',
+  'workspace.c',
+)

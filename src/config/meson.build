@@ -1,0 +1,4 @@
+core_sources += files(
+  'home.c',
+  'settings.c',
+)

@@ -1,0 +1,17 @@
+core_sources += files(
+  'draft.c',
+  'files.c',
+  'fs.c',
+  'handle.c',
+  'loop.c',
+  'names.c',
+  'nodes.c',
+  'request.c',
+  'rulefile.c',
+  'rulename.c',
+  'scratch.c',
+  'tickets.c',
+  'tree.c',
+  'turnfiles.c',
+  'views.c',
+)
