@@ -44,6 +44,10 @@ GPtrArray *pf_journal_rewind(PfJournal *journal, int64_t *to, GError **error);
 /* Last good answers. pf_journal_recall() gives NULL if there is none, or on any trouble. */
 bool pf_journal_keep(PfJournal *journal, const char *key, const PfText *value);
 PfText *pf_journal_recall(PfJournal *journal, const char *key);
+/* Succeeds too if nothing is kept under `key`. */
+bool pf_journal_drop(PfJournal *journal, const char *key);
+/* The keys that start with `prefix`, sorted. None on any trouble. */
+GPtrArray *pf_journal_kept_keys(PfJournal *journal, const char *prefix);
 
 /* Upkeep, for one thread to call every second or so. Keeps `days` of changes, or 1,000. */
 void pf_journal_tidy(PfJournal *journal, int64_t days);

@@ -25,3 +25,30 @@ bool pf_journal_keep(PfJournal *journal, const char *key, const PfText *value)
     pf_db_run(db, "REPLACE INTO kept VALUES (NULL, ?, ?)", "sb", key, value->str, value->len);
     return pf_db_end(db, NULL);
 }
+
+bool pf_journal_drop(PfJournal *journal, const char *key)
+{
+    PfDb *db = journal->db;
+    pf_db_begin(db, PF_DB_READ); /* which needs no write lock */
+    bool kept = pf_db_run(db, "SELECT 1 FROM kept WHERE key = ?", "s", key);
+    if (pf_db_end(db, NULL) && !kept)
+        return true;
+    pf_db_begin(db, PF_DB_WRITE);
+    pf_db_run(db, "DELETE FROM kept WHERE key = ?", "s", key);
+    return pf_db_end(db, NULL);
+}
+
+GPtrArray *pf_journal_kept_keys(PfJournal *journal, const char *prefix)
+{
+    PfDb *db = journal->db;
+    GPtrArray *keys = pf_strings_new();
+    pf_db_begin(db, PF_DB_READ);
+    /* UTF-8 has no byte as high as FF. */
+    sqlite3_stmt *row = pf_db_query(
+        db, "SELECT key FROM kept WHERE key BETWEEN ?1 AND ?1 || x'ff' ORDER BY key", "s", prefix);
+    while (pf_db_step(db, row))
+        g_ptr_array_add(keys, g_strdup(pf_db_string(row, 0)));
+    if (!pf_db_end(db, NULL))
+        g_ptr_array_set_size(keys, 0);
+    return keys;
+}
