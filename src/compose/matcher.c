@@ -4,6 +4,8 @@
 #define CHUNK 32
 #define LONGEST_CHUNK 128
 #define OPENINGS (1U << 18)
+/* In folded text, a long dash. It equals a hyphen, but does not join the words beside it. */
+#define DASH '\x1F'
 
 /* A trie over the folded bytes. State 0 is the root, which no edge leads to. */
 struct PfMatcher {
@@ -25,18 +27,79 @@ static bool is_ascii(char byte)
     return (uint8_t)byte < 0x80;
 }
 
-static void append_folded(GString *out, const char *text, size_t len)
+/* The one sign that stands for all that look like `c`, or 0 if `c` is invisible. */
+static gunichar plain_sign(gunichar c)
 {
-    g_autofree char *split = g_utf8_normalize(text, (gssize)len, G_NORMALIZE_NFKD);
-    g_autofree char *lower = g_utf8_casefold(split, -1);
-    g_autofree char *folded = g_utf8_normalize(lower, -1, G_NORMALIZE_NFKC);
-    for (const char *at = folded; *at; at = g_utf8_next_char(at)) {
+    switch (c) {
+    /* clang-format off */
+    case U'‘': case U'’': case U'‚': case U'‛': case U'′': case U'´': case U'ʼ': case U'ʻ':
+    case U'ʹ': case U'‹': case U'›': case 0x05F3: /* Hebrew geresh */
+        return '\'';
+    case U'“': case U'”': case U'„': case U'‟': case U'″': case U'«': case U'»': case 0x05F4:
+        return '"';
+    case U'‐': case U'‑': case U'−': case U'－': case U'﹣':
+        return '-';
+    case U'⁄': case U'∕':
+        return '/';
+    case U'〜': case U'∼':
+        return '~';
+    case U'・': case U'･': case U'•': case U'∙': case U'‧':
+        return U'·';
+    case U'İ': case U'ı': /* Turkish pairs them with i and I the other way round */
+        return 'i';
+    case U'™': case U'℠': case 0x2800: case 0x3164: /* and two blanks that are no spaces */
+        return ' ';
+    case 0x034F: case 0x0640: /* the grapheme joiner, and Arabic's stretching stroke */
+        return 0;
+        /* clang-format on */
+    default:
+        break;
+    }
+    GUnicodeType type = g_unichar_type(c);
+    bool selects_variant = (c >= 0xFE00 && c <= 0xFE0F) || (c >= 0xE0100 && c <= 0xE01EF);
+    if (type == G_UNICODE_FORMAT || selects_variant)
+        return 0;
+    return type == G_UNICODE_DASH_PUNCTUATION ? DASH : c;
+}
+
+/* Copies a chunk to `plain` with plain signs, which never take more bytes. */
+static void copy_plain(char *plain, const char *text, const char *end)
+{
+    gunichar last = 0;
+    for (; text < end; text = g_utf8_next_char(text)) {
+        gunichar c = is_ascii(*text) ? (gunichar)*text : plain_sign(g_utf8_get_char(text));
+        bool dots_an_i = c == 0x0307 && (last == 'i' || last == 'I');
+        if (c && !dots_an_i)
+            plain += g_unichar_to_utf8(last = c, plain);
+    }
+    *plain = '\0';
+}
+
+static void append_spaced(GString *out, const char *text)
+{
+    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
         gunichar c = g_utf8_get_char(at);
         if (!g_unichar_isspace(c))
-            g_string_append_unichar(out, c);
+            g_string_append_len(out, at, g_utf8_next_char(at) - at);
         else if (out->len && out->str[out->len - 1] != ' ')
             g_string_append_c(out, ' ');
     }
+}
+
+static void append_folded(GString *out, const char *text, const char *end)
+{
+    char plain[4 * LONGEST_CHUNK + 1];
+    copy_plain(plain, text, end);
+    if (g_str_is_ascii(plain)) {
+        for (char *at = plain; *at; at++)
+            *at = g_ascii_tolower(*at);
+        append_spaced(out, plain);
+        return;
+    }
+    g_autofree char *split = g_utf8_normalize(plain, -1, G_NORMALIZE_NFKD);
+    g_autofree char *lower = g_utf8_casefold(split, -1);
+    g_autofree char *folded = g_utf8_normalize(lower, -1, G_NORMALIZE_NFKC);
+    append_spaced(out, folded);
 }
 
 static const char *end_of_chunk(const char *text)
@@ -74,7 +137,7 @@ static char *fold(const char *text)
     GString *out = g_string_sized_new(strlen(text));
     while (*(text = append_ascii(out, text))) {
         const char *end = end_of_chunk(text);
-        append_folded(out, text, (size_t)(end - text));
+        append_folded(out, text, end);
         text = end;
     }
     return g_strchomp(g_string_free(out, false));
@@ -95,10 +158,9 @@ static bool is_unspaced(gunichar c)
     }
 }
 
-/* An emoji's variation selector is a mark, but no part of a word. */
 static bool is_accent(gunichar c)
 {
-    return c >= 0x80 && g_unichar_ismark(c) && (c < 0xFE00 || c > 0xFE0F);
+    return c >= 0x80 && g_unichar_ismark(c);
 }
 
 /* Whether the character at `at` belongs to a word of a script that has spaces. */
@@ -149,7 +211,7 @@ PfMatcher *pf_matcher_new(void)
 
 static void *edge(guint state, char byte)
 {
-    return GSIZE_TO_POINTER((gsize)state << 8 | (uint8_t)byte);
+    return GSIZE_TO_POINTER((gsize)state << 8 | (uint8_t)(byte == DASH ? '-' : byte));
 }
 
 static guint step(const PfMatcher *matcher, guint state, char byte)
@@ -163,10 +225,12 @@ static guint step(const PfMatcher *matcher, guint state, char byte)
  */
 static guint take_opening(const char **at)
 {
+    if (!g_ascii_isalnum(**at))
+        return GPOINTER_TO_UINT(edge(0, *(*at)++));
     guint hash = 0;
     do
         hash = (hash + (uint8_t) * (*at)++) * 2654435761U;
-    while (g_ascii_isalnum((*at)[-1]) && g_ascii_isalnum(**at));
+    while (g_ascii_isalnum(**at));
     return hash / (G_MAXUINT / OPENINGS + 1);
 }
 

@@ -1,6 +1,7 @@
 /*
- * Finds which of many names a message mentions. Case, Unicode normal form and the amount of white
- * space do not count. Only whole names match, except beside a script written without spaces.
+ * Finds which of many names a message mentions. Case, Unicode normal form, the kind of quote or
+ * dash, invisible characters and the amount of white space do not count. Only whole names match,
+ * except beside a script written without spaces.
  */
 #pragma once
 

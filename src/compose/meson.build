@@ -8,8 +8,10 @@ core_sources += files(
   'layout.c',
   'markdown.c',
   'matcher.c',
+  'projectcheck.c',
   'registry.c',
   'rulefiles.c',
+  'tables.c',
   'turn.c',
   'workspace.c',
 )

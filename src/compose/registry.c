@@ -1,7 +1,7 @@
 #include "compose/registry.h"
 
 #include "base/strings.h"
-#include "source/decode.h"
+#include "compose/tables.h"
 
 #include <md4c.h>
 
@@ -14,83 +14,103 @@ typedef struct {
     GString *text;
     GString *path; /* the same, with the underscores that Markdown takes for emphasis */
     char *link;
+    const GArray *lines; /* for each line that md4c reads, its number in the file */
+    const char *end;     /* of the text that md4c reads */
+    const char *counted; /* how far in that text `line` has been counted */
+    size_t line;
 } Reader;
 
-static bool is_blank(const char *line)
+/* A column's titles, as their letters alone. Where a table has two of them, the earlier wins. */
+static const char *const name_titles[] = {"project",  "progetto", "projectname",
+                                          "projects", "progetti", NULL};
+static const char *const file_titles[] = {"file",        "filepath", "filename",
+                                          "projectfile", "files",    NULL};
+
+static char *letters_of(const char *text, size_t len)
 {
-    line += strspn(line, " \t");
-    return *line == '\n' || !*line;
+    GString *letters = g_string_new(NULL);
+    for (size_t i = 0; i < len; i++)
+        if (g_ascii_isalpha(text[i]))
+            g_string_append_c(letters, g_ascii_tolower(text[i]));
+    return g_string_free(letters, false);
 }
 
-static bool has_pipe(const char *line)
+static bool may_be_header(const char *line, size_t len)
 {
-    return line[strcspn(line, "|\n")] == '|';
+    g_autofree char *letters = letters_of(line, len);
+    PF_EACH_STRING (title, name_titles)
+        if (strstr(letters, title))
+            return true;
+    return false;
 }
 
-/* The row of dashes under a table's header. */
-static bool is_ruler(const char *line)
+static int find_column(const GPtrArray *cells, const char *const *titles)
 {
-    size_t len = strcspn(line, "\n");
-    return has_pipe(line) && memchr(line, '-', len) && strspn(line, "|-: \t>") == len;
-}
-
-/*
- * People's tables are looser than md4c's. Parts a header from a title right above it, lengthens
- * short dashes, and closes up blank lines between rows. None of that moves a code fence. Comments
- * go here, since md4c is told to ignore HTML, which would hide a fence right under a tag.
- */
-static GString *regularise(const char *text)
-{
-    GString *out = g_string_new(NULL);
-    bool in_table = false;
-    const char *last_close = g_strrstr(text, "-->");
-    for (const char *line = text, *next; *line; line = next) {
-        const char *start = line + strspn(line, " ");
-        if (strncmp(start, "<!--", 4) == 0 && last_close && start < last_close) {
-            next = pf_next_line(strstr(start, "-->"));
-            continue;
-        }
-        if (in_table && is_blank(line)) {
-            for (next = line; *next && is_blank(next);)
-                next = pf_next_line(next);
-            in_table = has_pipe(next);
-            g_string_append(out, in_table ? "" : "\n");
-            continue;
-        }
-        next = pf_next_line(line);
-        bool ruler = is_ruler(line);
-        in_table = ruler || (in_table && has_pipe(line));
-        if (!ruler && has_pipe(line) && is_ruler(next))
-            g_string_append_c(out, '\n');
-        for (const char *at = line; at < next; at++)
-            g_string_append_len(out, ruler && *at == '-' ? "---" : at, ruler && *at == '-' ? 3 : 1);
-    }
-    return out;
-}
-
-static int find_column(const GPtrArray *cells, const char *title, const char *other)
-{
-    for (guint i = 0; i < cells->len; i++)
-        if (!g_ascii_strcasecmp(cells->pdata[i], title) ||
-            !g_ascii_strcasecmp(cells->pdata[i], other))
-            return (int)i;
+    g_autoptr(GPtrArray) plain = pf_strings_new();
+    PF_EACH (char, cell, cells)
+        g_ptr_array_add(plain, letters_of(cell, strlen(cell)));
+    guint column;
+    PF_EACH_STRING (title, titles)
+        if (g_ptr_array_find_with_equal_func(plain, title, g_str_equal, &column))
+            return (int)column;
     return -1;
 }
 
-/* The header need not be the first row, which may be a title. */
+static bool has_markdown_file(const GPtrArray *cells)
+{
+    PF_EACH (char, cell, cells)
+        if (g_str_has_suffix(cell, ".md"))
+            return true;
+    return false;
+}
+
+/* What stands in a cell that is left blank on purpose. */
+static bool is_placeholder(const char *cell)
+{
+    static const char *const words[] = {"n/a", "none", "tbd", "todo", "(none)", NULL};
+    PF_EACH_STRING (word, words)
+        if (!g_ascii_strcasecmp(cell, word))
+            return true;
+    while (*cell && !g_unichar_isalnum(g_utf8_get_char(cell)))
+        cell = g_utf8_next_char(cell);
+    return !*cell;
+}
+
+static void add_row(Reader *reader, guint line)
+{
+    PfRegistry *registry = reader->registry;
+    const char *name = reader->texts->pdata[reader->name_column];
+    const char *file = reader->targets->pdata[reader->file_column];
+    if (is_placeholder(file))
+        return;
+    if (!*name || strlen(name) > PF_MAX_NAME) {
+        pf_strings_add(registry->flaws, "%u: the row adds nothing: its project's name is %s", line,
+                       *name ? "too long" : "empty");
+        return;
+    }
+    g_ptr_array_add(registry->names, g_strdup(name));
+    g_ptr_array_add(registry->files, g_strdup(file));
+    g_array_append_val(registry->lines, line);
+}
+
+/* The header need not be the first row, which may be a title, and it may be repeated. */
 static void end_row(Reader *reader)
 {
-    if (reader->name_column < 0 || reader->file_column < 0) {
-        reader->name_column = find_column(reader->texts, "project", "progetto");
-        reader->file_column = find_column(reader->texts, "file", "file");
-    } else if ((guint)MAX(reader->name_column, reader->file_column) < reader->texts->len) {
-        const char *name = reader->texts->pdata[reader->name_column];
-        const char *file = reader->targets->pdata[reader->file_column];
-        if (*name && strlen(name) <= PF_MAX_NAME && *file) {
-            g_ptr_array_add(reader->registry->names, g_strdup(name));
-            g_ptr_array_add(reader->registry->files, g_strdup(file));
-            pf_matcher_add(reader->registry->matcher, name);
-        }
+    guint line = g_array_index(reader->lines, guint, reader->line);
+    bool names_file = has_markdown_file(reader->targets);
+    int name_column = names_file ? -1 : find_column(reader->texts, name_titles);
+    int file_column = name_column < 0 ? -1 : find_column(reader->texts, file_titles);
+    if (file_column >= 0 || (name_column >= 0 && reader->file_column < 0)) {
+        reader->name_column = name_column;
+        reader->file_column = file_column;
+    } else if (reader->file_column >= 0) {
+        if ((guint)MAX(reader->name_column, reader->file_column) < reader->texts->len)
+            add_row(reader, line);
+    } else if (reader->name_column >= 0 && names_file) {
+        pf_strings_add(reader->registry->flaws,
+                       "%u: this table of projects adds nothing: title its column of files File",
+                       line);
+        reader->name_column = -1;
     }
     g_ptr_array_set_size(reader->texts, 0);
     g_ptr_array_set_size(reader->targets, 0);
@@ -158,12 +178,27 @@ static int enter_span(MD_SPANTYPE type, void *detail, void *data)
     return 0;
 }
 
+/* The character of an entity such as &#39; or &#x27;. */
+static gunichar numbered_character(const char *number)
+{
+    bool is_hex = g_ascii_tolower(*number) == 'x';
+    gunichar c = (gunichar)g_ascii_strtoull(number + is_hex, NULL, is_hex ? 16 : 10);
+    return c && g_unichar_validate(c) ? c : 0xFFFD;
+}
+
 static int take_text(MD_TEXTTYPE type, const MD_CHAR *text, MD_SIZE size, void *data)
 {
     Reader *reader = data;
     size_t start = reader->text->len;
+    /* Some text, such as a line break, is a constant of md4c's and lies elsewhere. */
+    if ((uintptr_t)text > (uintptr_t)reader->counted && (uintptr_t)text < (uintptr_t)reader->end) {
+        reader->line += pf_count_byte(reader->counted, (size_t)(text - reader->counted), '\n');
+        reader->counted = text;
+    }
     if (type == MD_TEXT_ENTITY && strncmp(text, "&amp;", size) == 0)
         g_string_append_c(reader->text, '&');
+    else if (type == MD_TEXT_ENTITY && text[1] == '#')
+        g_string_append_unichar(reader->text, numbered_character(text + 2));
     else if (type == MD_TEXT_ENTITY && strncmp(text, "&nbsp;", size) == 0)
         g_string_append_c(reader->text, ' ');
     else if (type != MD_TEXT_HTML)
@@ -174,18 +209,59 @@ static int take_text(MD_TEXTTYPE type, const MD_CHAR *text, MD_SIZE size, void *
     return 0;
 }
 
+/* Emoji and other symbols, quotes and spaces. The signs in C++, C# and .NET are none of these. */
+#define ORNAMENT "[\\p{So}\\p{Sk}\\p{Cf}\\p{Cn}\\p{Pi}\\p{Pf}\\s\"'*•·→「」『』【】《》\\x{FE0F}]"
+/* A list's bullet, number or tick box, or an emoji's :name:. */
+#define LABEL "[-–—#>]+\\s|\\d+[.)]\\s|\\[.?\\]\\s|.\\x{FE0F}?\\x{20E3}|:\\w+:"
+#define REMARK "\\s[(\\[][^()\\[\\]]*[)\\]]|（[^（）]*）|\\s:\\w+:|[:：]"
+
+/* `name` as a message would have it: Atlas, for "1. 🚀 Atlas (paused)". */
+static char *bare_name(const char *name)
+{
+    static GRegex *decorations;
+    if (g_ascii_isalpha(*name) && g_ascii_isalnum(name[strlen(name) - 1]))
+        return g_strdup(name);
+    if (g_once_init_enter(&decorations))
+        g_once_init_leave(&decorations, g_regex_new("^(?:" LABEL "|" ORNAMENT ")++|(?:" REMARK
+                                                    "|" ORNAMENT ")++$",
+                                                    0, 0, NULL));
+    char *bare = g_regex_replace_literal(decorations, name, -1, 0, "", 0, NULL);
+    if (!bare || !*bare)
+        pf_set(&bare, g_strdup(name), g_free);
+    return bare;
+}
+
+/* Decorations count only where they tell two projects apart: "App (iOS)" and "App (web)". */
+static void fill_matcher(PfRegistry *registry)
+{
+    g_autoptr(GPtrArray) bare = pf_strings_new();
+    g_autoptr(GHashTable) owners = g_hash_table_new(g_str_hash, g_str_equal); /* "" for several */
+    PF_EACH (char, name, registry->names) {
+        char *key = bare_name(name);
+        const char *owner = g_hash_table_lookup(owners, key);
+        g_hash_table_insert(owners, key, !owner || g_str_equal(owner, name) ? name : "");
+        g_ptr_array_add(bare, key);
+    }
+    for (guint i = 0; i < bare->len; i++) {
+        const char *owner = g_hash_table_lookup(owners, bare->pdata[i]);
+        pf_matcher_add(registry->matcher, *owner ? bare->pdata[i] : registry->names->pdata[i]);
+    }
+}
+
 static void registry_clear(void *data)
 {
     PfRegistry *registry = data;
     g_ptr_array_unref(registry->names);
     g_ptr_array_unref(registry->files);
+    g_array_unref(registry->lines);
     pf_unref(registry->matcher);
+    g_ptr_array_unref(registry->flaws);
 }
 
 PfRegistry *pf_registry_parse(const PfText *markdown)
 {
     static const MD_PARSER parser = {
-        .flags = MD_FLAG_TABLES | MD_FLAG_WIKILINKS | MD_FLAG_NOHTMLBLOCKS | MD_FLAG_UNDERLINE,
+        .flags = MD_FLAG_TABLES | MD_FLAG_NOHTMLBLOCKS | MD_FLAG_UNDERLINE,
         .enter_block = enter_block,
         .leave_block = leave_block,
         .enter_span = enter_span,
@@ -193,15 +269,28 @@ PfRegistry *pf_registry_parse(const PfText *markdown)
         .text = take_text,
     };
     PfRegistry *registry = pf_new(PfRegistry, registry_clear);
-    *registry = (PfRegistry){pf_strings_new(), pf_strings_new(), pf_matcher_new()};
+    *registry =
+        (PfRegistry){pf_strings_new(), pf_strings_new(), g_array_new(false, false, sizeof(guint)),
+                     pf_matcher_new(), pf_strings_new()};
 
-    g_autoptr(GString) regular = regularise(markdown->str);
+    g_autoptr(GArray) lines = g_array_new(false, false, sizeof(guint));
+    g_autoptr(GString) regular = pf_tables_regularise(markdown->str, may_be_header, lines);
     g_autoptr(GPtrArray) texts = pf_strings_new();
     g_autoptr(GPtrArray) targets = pf_strings_new();
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GString) path = g_string_new(NULL);
-    Reader reader = {registry, -1, -1, texts, targets, text, path, NULL};
+    Reader reader = {
+        .registry = registry,
+        .texts = texts,
+        .targets = targets,
+        .text = text,
+        .path = path,
+        .lines = lines,
+        .end = regular->str + regular->len,
+        .counted = regular->str,
+    };
     md_parse(regular->str, (MD_SIZE)regular->len, &parser, &reader);
     g_free(reader.link);
+    fill_matcher(registry);
     return registry;
 }

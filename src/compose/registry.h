@@ -7,7 +7,9 @@
 typedef struct {
     GPtrArray *names;
     GPtrArray *files;
+    GArray *lines; /* of guint */
     PfMatcher *matcher;
+    GPtrArray *flaws; /* "LINE: cause", for each row that looks like a project and is none */
 } PfRegistry;
 
 /* Never fails: text with no such table lists no project. */

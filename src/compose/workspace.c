@@ -1,8 +1,7 @@
 /* The sections that hold an agent's own files: its workspace files and the projects mentioned. */
-#include "compose/composer.h"
+#include "compose/workspace.h"
 
 #include "base/path.h"
-#include "compose/registry.h"
 
 /* An agent writes its own registry, so these bound what one turn can be made to read. */
 #define MAX_PROJECTS 1000
@@ -40,18 +39,36 @@ static PfPart *add_part(PfComposer *composer, PfSectionKind kind, const char *na
                         const PfRead *read)
 {
     PfPart *part = pf_build_add_part(composer->build, kind, name);
-    part->path = read ? g_strdup(pf_path_shorten(composer->recipe->home, read->file->path)) : NULL;
+    part->path = read && read->file
+                     ? g_strdup(pf_path_shorten(composer->recipe->home, read->file->path))
+                     : NULL;
     part->in_workspace = true;
     part->optional = true;
     part->by_message = kind == PF_SECTION_PROJECTS;
     return part;
 }
 
-static void fill(PfComposer *composer, PfPart *part, const char *heading, const PfRead *read)
+/* An optional file that is there but unusable is text that should be there, but no problem. */
+static void mark_unusable(PfComposer *composer, PfPart *part, const char *name, const PfRead *read)
 {
+    GString *out = g_string_new(NULL);
+    GPtrArray *problems = composer->build->problems;
+    guint count = problems->len;
+    pf_composer_lose(composer, part, out, name, read);
+    part->text = pf_text_take(out);
+    if (part->optional)
+        g_ptr_array_set_size(problems, (int)count);
+}
+
+static void fill(PfComposer *composer, PfPart *part, const char *heading, const char *file,
+                 const PfRead *read)
+{
+    if (is_absent(read) && part->optional) {
+        pf_part_note(part, PF_PART_ABSENT, "%s", read->error->message);
+        return;
+    }
     if (!read->text) {
-        pf_part_note(part, is_absent(read) ? PF_PART_ABSENT : PF_PART_SKIPPED, "%s",
-                     read->error->message);
+        mark_unusable(composer, part, file, read);
         return;
     }
     part->status = pf_composer_take(composer, part, read);
@@ -91,18 +108,7 @@ void pf_add_workspace_file(PfComposer *composer, const PfSection *section)
     g_auto(PfRead) read = read_any(composer, section->files, &name);
     PfPart *part = add_part(composer, section->kind, name, &read);
     part->optional = !section->required;
-    if (read.text || (is_absent(&read) && part->optional)) {
-        fill(composer, part, "## ", &read);
-        return;
-    }
-
-    /* An optional file that is there but unusable is text that should be there, but no problem. */
-    GString *out = g_string_new(NULL);
-    GPtrArray *problems = composer->build->problems;
-    pf_composer_lose(composer, part, out, name, &read);
-    part->text = pf_text_take(out);
-    if (part->optional)
-        g_ptr_array_remove_index(problems, problems->len - 1);
+    fill(composer, part, "## ", name, &read);
 }
 
 static const char *fault_in_path(const char *path)
@@ -116,17 +122,47 @@ static const char *fault_in_path(const char *path)
     return depth < 0 ? "it climbs outside the workspace" : NULL;
 }
 
+/* The path in a cell such as "see notes.md (new)", or else the one that [[notes]] stands for. */
+static char *markdown_path_in(const char *cell)
+{
+    const char *end = strcasestr(cell, ".md");
+    if (!end)
+        return g_strconcat(cell, ".md", NULL);
+    const char *start = end;
+    while (start > cell && !strchr(" \"'([@", start[-1]))
+        start--;
+    return g_strdelimit(g_strndup(start, (size_t)(end - start) + strlen(".md")), "\\", '/');
+}
+
+PfRead pf_workspace_read_project(PfComposer *composer, const char *cell)
+{
+    PfRead refused = {0};
+    const char *fault = fault_in_path(cell);
+    if (fault) {
+        pf_error_set(&refused.error, PF_ERROR_DENIED, "%s", fault);
+        return refused;
+    }
+    g_autofree char *other = markdown_path_in(cell);
+    char *paths[] = {(char *)cell, fault_in_path(other) ? NULL : other, NULL};
+    return read_any(composer, paths, &(const char *){NULL});
+}
+
+PfRead pf_workspace_read_registry(PfComposer *composer, const char **name)
+{
+    return read_any(composer, registry_names, name);
+}
+
 /* Returns how many bytes it read. */
 static size_t add_project(PfComposer *composer, const char *name, const char *file)
 {
-    const char *fault = fault_in_path(file);
-    if (fault) {
-        PfPart *part = add_part(composer, PF_SECTION_PROJECTS, name, NULL);
-        pf_part_note(part, PF_PART_SKIPPED, "%s: %s", file, fault);
+    g_auto(PfRead) read = pf_workspace_read_project(composer, file);
+    PfPart *part = add_part(composer, PF_SECTION_PROJECTS, name, &read);
+    if (!read.file) {
+        pf_part_note(part, PF_PART_MARKER, "%s: %s", file, read.error->message);
+        pf_part_mark(part, "the file of %s is unusable: %s", name, read.error->message);
         return 0;
     }
-    g_auto(PfRead) read = read_own(composer, file);
-    fill(composer, add_part(composer, PF_SECTION_PROJECTS, name, &read), "## Project: ", &read);
+    fill(composer, part, "## Project: ", file, &read);
     return read.file->bytes ? read.file->bytes->len : 0;
 }
 
@@ -149,9 +185,9 @@ void pf_add_projects(PfComposer *composer, const PfSection *section)
     if (!composer->workspace)
         return;
     const char *name;
-    g_auto(PfRead) read = read_any(composer, registry_names, &name);
+    g_auto(PfRead) read = pf_workspace_read_registry(composer, &name);
     if (!read.text) {
-        fill(composer, add_part(composer, section->kind, name, &read), "", &read);
+        fill(composer, add_part(composer, section->kind, name, &read), "", name, &read);
         return;
     }
     const PfRegistry *registry = pf_file_derive(read.file, derive_registry);

@@ -37,6 +37,26 @@ REGISTRIES = {
     "bold": REGISTRY_HEAD + "| **Atlas** | *./p/atlas.md* |\n",
     "links": REGISTRY_HEAD + "| [Atlas](../site) | [notes](p/atl%61s.md#top) |\n",
     "wiki link": REGISTRY_HEAD + "| Atlas | [[p/atlas.md]] |\n",
+    "wiki link with a label": REGISTRY_HEAD + "| Atlas | [[p/atlas.md\\|Notes]] |\n",
+    "wiki links with bare bars": REGISTRY_HEAD + "| [[x|Atlas]] | [[p/atlas.md|Notes]] |\n",
+    "wiki link to a heading": REGISTRY_HEAD + "| [[Atlas]] | ![[p/atlas#Top]] |\n",
+    "path and remark": REGISTRY_HEAD + "| Atlas | 📄 p/atlas.md (new) |\n",
+    "windows path": REGISTRY_HEAD + "| Atlas | p\\atlas.md |\n",
+    "entity": REGISTRY_HEAD + "| &#65;tl&#x61;s | p/atlas.md |\n",
+    "short ruler": "| # | Project | File |\n|---|---|\n| 1 " + ROW,
+    "long ruler": "| Project | File |\n|---|---|---|---|\n" + ROW,
+    "no ruler": "My work:\n| Project | File |\n" + ROW,
+    "no ruler or outer pipes": "Project | File\nAtlas | p/atlas.md\n",
+    "no ruler, after another table": "| A | B |\n|-|-|\n| 1 | 2 |\n\n| Project | File |\n" + ROW,
+    "blank above the ruler": "| Project | File |\n\n|---|---|\n\n" + ROW,
+    "ruler of other dashes": "| Project | File |\n|———|===|\n" + ROW,
+    "ruler under each row": TABLE + "|---|---|\n",
+    "grid": "+--+--+\n| Project | File |\n+==+==+\n" + ROW + "+--+--+\n",
+    "drawn": "┌─┬─┐\n│ Project │ File │\n├─┼─┤\n│ Atlas │ p/atlas.md │\n└─┴─┘\n",
+    "full-width pipes": TABLE.replace("|", "｜"),
+    "no-break spaces": TABLE.replace(" ", "\u00a0"),
+    "longer titles": "| 📁 Project name | File path: |\n|---|---|\n" + ROW,
+    "under a list item": "- Work\n" + "".join(f"    {line}\n" for line in TABLE.splitlines()),
     "indented": "".join(f"  {line}\n" for line in TABLE.splitlines()),
     "quoted": "".join(f"> {line}\n" for line in TABLE.splitlines()),
     "between tags": f"<details>\n{TABLE}</details>\n",
@@ -54,7 +74,9 @@ NO_REGISTRIES = {
     "open fence": f"```\n{TABLE}",
     "fence between tags": f"<example>\n```\n{TABLE}```\n</example>\n",
     "comment": f"<!--\n{TABLE}-->\n",
-    "not text": TABLE.encode() + b"\xff",
+    "no ruler in a fence": "```\n| Project | File |\n" + ROW + "```\n",
+    "indented code": "".join(f"    {line}\n" for line in TABLE.splitlines()),
+    "placeholder": REGISTRY_HEAD + "| Atlas | — |\n",
 }
 
 MENTIONS = [
@@ -128,6 +150,32 @@ def test_projects_come_once_each_in_table_order_even_when_names_overlap(site):
         f"\n## Project: {name}\n\nx\n" for name in names if name != "Unsaid")
 
 
+@pytest.mark.parametrize("cell", [
+    "🚀 Atlas", "Atlas ⚠️", "👩🏽‍💻Atlas", "1️⃣ Atlas", ":rocket: Atlas", "“Atlas”", "「Atlas」", "Atlas™",
+    "2. Atlas", "[x] Atlas", "- Atlas:", "Atlas (paused) ✅", "At\u00adlas"])
+def test_decorations_are_no_part_of_a_projects_name(site, cell):
+    register(site, REGISTRY_HEAD + f"| {cell} | p/atlas.md |")
+    assert render(site, "How is Atlas?").endswith("Maps.\n")
+    assert render(site, f"How is {cell}?").endswith("Maps.\n")
+
+
+def test_signs_that_tell_projects_apart_stay_in_their_names(site):
+    names = ["App (iOS)", "App (web)", "C#", ".NET", "🚀"]
+    register(site, REGISTRY_HEAD + "".join(f"|{name}|{i}.md|\n" for i, name in enumerate(names)),
+             {f"{i}.md": "x" for i in range(len(names))})
+    assert render(site, "An app in C, on the net") == "Base.\n"
+    for name in names:
+        assert render(site, f"How is {name}?") == f"Base.\n\n## Project: {name}\n\nx\n"
+
+
+@pytest.mark.parametrize("name", ["MEMORY.md", "p/atlas.md"])
+@pytest.mark.parametrize("tail", ["More.\n".encode("utf-16-le"), b"caf\xe9"])
+def test_project_text_that_is_unusable_leaves_a_marker(site, name, tail):
+    register(site, files={name: TABLE.encode() + tail})
+    [marker] = markers(render(site, "Atlas"))
+    assert marker.startswith(f"[prismfacet: {name} is unusable: line 4")
+
+
 def test_only_the_message_mentions(site):
     register(site)
     site.mount()
@@ -157,14 +205,15 @@ def test_a_standing_turn_follows_edits_of_the_registry_and_the_project(site):
     ("[x](%2e%2e/%2e%2e/secret.md)", "climbs"), ("link.md", "outside the workspace"),
     ("up/secret.md", "outside the workspace"), ("p", "folder"), ("pipe", "regular file"),
 ])
-def test_an_unsafe_project_path_is_skipped_and_explain_says_why(site, path, reason):
+def test_an_unsafe_project_path_leaves_a_marker_and_explain_says_why(site, path, reason):
     workspace = register(site, REGISTRY_HEAD + f"| Atlas | {path.format(home=site.home)} |")
     (workspace / "link.md").symlink_to(site.write("secret.md", "SECRET"))
     (workspace / "up").symlink_to(site.home)
     os.mkfifo(workspace / "pipe")
     site.mount()
-    assert site.turn("ada", "s", "Atlas") == "Base.\n"
-    assert noted(site, "Atlas")["status"] == "skipped"
+    text = site.turn("ada", "s", "Atlas")
+    assert text == f"Base.\n\n{markers(text)[0]}\n" and str(site.home) not in text
+    assert noted(site, "Atlas")["status"] == "marker"
     assert reason in site.read("ada/sessions/s", "explain.txt")
     assert site.status()["healthy"]
 
