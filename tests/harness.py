@@ -144,7 +144,7 @@ class Site:
         assert daemon.wait(30) == 0, self.log.read_text()
         assert not is_mounted(self.mnt)
         lines = self.log.read_text().splitlines()
-        assert [line for line in lines if not line.startswith("prismfacet: problem: ")] == []
+        assert all(line.startswith("prismfacet: problem: ") for line in lines), lines
 
     def kill(self):
         """Ends the daemon as a crash would, leaving a dead mount."""
