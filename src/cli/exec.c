@@ -54,11 +54,27 @@ static int wait_for(pid_t child, const sigset_t *signals)
     return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNALLED + WTERMSIG(status);
 }
 
+/* Only {}, NAME={} and "{}" in NAME=JSON are ours. Other braces are a user's task or JSON. */
+static char *with_path(const char *word, const char *path)
+{
+    if (g_str_equal(word, "{}"))
+        return g_strdup(path);
+    size_t name = strspn(word, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-.");
+    if (!name || word[name] != '=')
+        return g_strdup(word);
+    if (g_str_equal(word + name, "={}"))
+        return pf_substitute(word, "{}", path);
+    g_autoptr(GString) quoted = g_string_new(NULL);
+    pf_json_quote(quoted, path);
+    return pf_substitute(word, "\"{}\"", quoted->str);
+}
+
 static int run(char **words, const char *path)
 {
     g_autoptr(GPtrArray) argv = pf_strings_new();
     PF_EACH_STRING (word, words)
-        g_ptr_array_add(argv, pf_substitute(word, "{}", path));
+        g_ptr_array_add(argv, with_path(word, path));
+    g_auto(GStrv) variables = g_environ_setenv(g_get_environ(), "PRISMFACET_PROMPT", path, true);
     sigset_t signals;
     sigset_t before;
     sigemptyset(&signals);
@@ -74,7 +90,7 @@ static int run(char **words, const char *path)
     posix_spawnattr_setsigmask(&attributes, &before);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     int number =
-        posix_spawnp(&child, argv->pdata[0], NULL, &attributes, (char **)argv->pdata, environ);
+        posix_spawnp(&child, argv->pdata[0], NULL, &attributes, (char **)argv->pdata, variables);
     posix_spawnattr_destroy(&attributes);
     if (!number)
         return wait_for(child, &signals);

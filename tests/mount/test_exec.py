@@ -1,5 +1,6 @@
 """exec: a command gets the prompt as a file, or does not run."""
 
+import json
 import signal
 import subprocess
 from pathlib import Path
@@ -23,11 +24,21 @@ def test_the_command_reads_the_prompt_which_is_on_record(site):
     assert shell(site, script, "{}").stdout == "Prompt é.\n" * 2
 
 
-def test_braces_are_replaced_within_words_and_all_else_passes_unchanged(site):
-    words = ["--home", "--json", "-h", "--", "", "a b", "$HOME", "{a}"]
-    path, joined, *rest = shell(site, 'printf "%s\\n" "$@"', "{}", "file={},{}",
-                                *words).stdout.splitlines()
-    assert joined == f"file={path},{path}" and rest == words
+def test_a_users_task_and_json_pass_unchanged(site):
+    words = ["--home", "--json", "-h", "--", "", "a b", "$HOME", "{a}", "Why is {} truthy?",
+             '{"hooks": {}}', '--settings={"hooks": {}}', '{"body": "{}"}', 'Explain "{}"',
+             "Fix x={}", "x={} fails", "a={},{}", "={}", "{}{}"]
+    assert shell(site, 'printf "%s\\n" "$@"', *words).stdout.splitlines() == words
+
+
+def test_the_path_is_an_argument_a_value_a_json_string_and_a_variable(site):
+    odd = site.folder / 'a "b\\'
+    odd.mkdir()
+    site.env["TMPDIR"] = str(odd)
+    path, *rest, config = shell(site, 'printf "%s\\n" "$PRISMFACET_PROMPT" "$@"', "{}", "--a.b={}",
+                                'C={"files": ["{}"], "more": {}}').stdout.splitlines()
+    assert Path(path).parent.parent == odd and rest == [path, f"--a.b={path}"]
+    assert json.loads(config.removeprefix("C=")) == {"files": [path], "more": {}}
 
 
 def test_the_file_is_private_stays_as_it_was_and_goes_afterwards(site):
