@@ -15,6 +15,7 @@ cli_sources = files(
   'openclaw.c',
   'output.c',
   'render.c',
+  'rendered.c',
   'status.c',
   'tools.c',
 )

@@ -1,6 +1,7 @@
 /* render: the mount's bytes, for places without FUSE. */
 #include "base/io.h"
 #include "cli/cli.h"
+#include "cli/rendered.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -16,6 +17,7 @@ typedef struct {
     PfCall *call;
     GHashTable *done; /* by path: the hash that it was last found to hold */
     GPtrArray *written;
+    GPtrArray *removed;
     GPtrArray *problems;
     size_t files;
 } Pass;
@@ -69,48 +71,40 @@ static bool write_prompt(Pass *pass, PfPrompt *prompt, const char *path, GError 
     return true;
 }
 
-/* An agent that is no longer known must not keep the prompt that it had. */
-static GPtrArray *agents_to_write(PfEngine *engine, const char *folder, GError **error)
-{
-    GPtrArray *agents = pf_engine_agents(engine, error);
-    if (!agents)
-        return NULL;
-    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
-    PF_EACH (char, agent, agents)
-        g_hash_table_add(known, agent);
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    pf_history_settle(pf_engine_history(engine), NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));)
-        if (!g_hash_table_contains(known, name) &&
-            pf_history_served(pf_engine_history(engine), name).since_ms)
-            pf_strings_add(agents, "%s", name);
-    return agents;
-}
-
 /* One agent's failure does not keep the others from their prompts. The first is the result. */
 static bool write_all(Pass *pass, const char *output, GError **error)
 {
     PfEngine *engine = pass->call->engine;
-    g_autoptr(GPtrArray) agents = agents_to_write(engine, output, error);
-    bool ok = agents && (g_mkdir_with_parents(output, ACCESSPERMS) == 0 ||
-                         pf_fail_errno(error, "cannot make the folder %s", output));
-    for (guint i = 0, count = ok ? agents->len : 0; i < count && !stopping; i++) {
+    g_autoptr(GPtrArray) agents = pf_engine_agents(engine, error);
+    if (!agents)
+        return false;
+    if (g_mkdir_with_parents(output, ACCESSPERMS) != 0)
+        return pf_fail_errno(error, "cannot make the folder %s", output);
+    pf_auto(PfRendered) rendered = pf_rendered_load(output, pass->call->folders.home, engine);
+    pf_rendered_prune(rendered, agents, pass->removed, pass->problems);
+
+    bool ok = true;
+    for (guint i = 0; i < agents->len && !stopping; i++) {
         g_autofree char *folder = g_build_filename(output, agents->pdata[i], NULL);
-        g_autofree char *path = g_build_filename(folder, "SYSTEM.md", NULL);
+        g_autofree char *path = g_build_filename(folder, PF_RENDERED_FILE, NULL);
         pf_auto(PfPrompt) prompt = pf_engine_prompt(engine, agents->pdata[i], ok ? error : NULL);
         if (!g_hash_table_contains(pass->done, path) || !g_file_test(folder, G_FILE_TEST_EXISTS))
             mkdir(folder, ACCESSPERMS);
-        ok &= prompt && write_prompt(pass, prompt, path, ok ? error : NULL);
-        pf_progress(i + 1, count);
+        if (prompt && write_prompt(pass, prompt, path, ok ? error : NULL))
+            pf_rendered_note(rendered, agents->pdata[i], prompt->build->hash.hex);
+        else
+            ok = false;
+        pf_progress(i + 1, agents->len);
     }
-    return ok;
+    return pf_rendered_save(rendered, ok ? error : NULL) && ok;
 }
 
 static cJSON *write_outputs(PfCall *call, GHashTable *done, GPtrArray *problems, GError **error)
 {
     const char *output = pf_call_get(call, PF_OPT_OUTPUT);
     g_autoptr(GPtrArray) written = pf_strings_new();
-    Pass pass = {call, done, written, problems, 0};
+    g_autoptr(GPtrArray) removed = pf_strings_new();
+    Pass pass = {call, done, written, removed, problems, 0};
     pf_auto(PfPrompt) prompt = call->args[0] ? pf_call_prompt(call, call->args[0], error) : NULL;
     if (!(call->args[0] ? prompt && write_prompt(&pass, prompt, output, error)
                         : write_all(&pass, output, error)))
@@ -121,6 +115,8 @@ static cJSON *write_outputs(PfCall *call, GHashTable *done, GPtrArray *problems,
     cJSON *report = cJSON_CreateObject();
     pf_json_put_int(report, "files", (int64_t)pass.files);
     pf_json_put_strings(report, "written", written);
+    if (removed->len)
+        pf_json_put_strings(report, "removed", removed);
     return report;
 }
 
@@ -128,6 +124,9 @@ void pf_print_render(PfReport *out, const cJSON *report)
 {
     const cJSON *written = pf_json_get(report, "written");
     int count = cJSON_GetArraySize(written);
+    const cJSON *path;
+    cJSON_ArrayForEach (path, pf_json_get(report, "removed"))
+        pf_report_line(out, PF_PLAIN, "Removed %s", path->valuestring);
     if (count == 1)
         pf_report_line(out, PF_PLAIN, "Wrote %s", written->child->valuestring);
     else
@@ -151,7 +150,7 @@ static void watch(PfCall *call, GHashTable *done)
         g_autoptr(cJSON) report = write_outputs(call, done, problems, &error);
         if (error)
             pf_strings_add(problems, "%s", error->message);
-        else if (pf_json_get(report, "written")->child)
+        else if (pf_json_get(report, "written")->child || pf_json_get(report, "removed"))
             pf_output_report(call, pf_print_render, report);
         pf_strings_sort_unique(problems);
         if (!pf_strv_equal(told, (char **)problems->pdata))

@@ -99,19 +99,58 @@ def test_all_writes_the_mounts_bytes_and_touches_only_what_changed(site, out):
         "files": 2, "written": [f"{out}/deep/ada/SYSTEM.md"]}
 
 
-def test_all_does_not_leave_a_departed_agent_its_old_prompt(site, out):
+@pytest.mark.parametrize("lost", ["nothing", "the record", "the list"])
+def test_all_removes_the_prompt_of_an_agent_that_is_gone(site, out, lost):
     site.run("render", "--all", "-o", out)
-    site.write("../out/notes/SYSTEM.md", "Not ours.")
+    site.write("../out/notes/SYSTEM.md", "Common.\n")
     site.ego(bo={"role": "ops"})
+    if lost == "the list":
+        next(out.glob(".prismfacet-*")).unlink()
+    state = ["--state", site.folder / "new-state"] if lost == "the record" else []
+    assert site.json("render", "--all", "-o", out, *state)["removed"] == [f"{out}/ada/SYSTEM.md"]
+    assert tree(out) == {"bo": "Common.\n", "notes": "Common.\n"} and not (out / "ada").exists()
+
+
+def test_all_removes_nothing_that_someone_else_wrote(site, out):
     site.run("render", "--all", "-o", out)
-    assert tree(out) == {"ada": "Common.\n", "bo": "Common.\n", "notes": "Not ours."}
+    (out / "ada/notes.md").write_text("Mine.")
+    (out / "bo/SYSTEM.md").write_text("Edited.")
+    site.ego(cy={"role": "ops"})
+    assert "bo/SYSTEM.md belongs to an agent that is gone" in site.run(
+        "render", "--all", "-o", out).stderr
+    assert tree(out) == {"bo": "Edited.", "cy": "Common.\n"}
+    assert os.listdir(out / "ada") == ["notes.md"]
+
+
+def test_all_leaves_the_agents_of_another_home(site, out):
+    site.run("render", "--all", "-o", out)
+    site.write("../other/rules.json", (site.home / "rules.json").read_text())
+    site.run("render", "--all", "-o", out, "--home", site.folder / "other",
+             "--state", site.folder / "other-state")
+    assert set(tree(out)) == {"ada", "bo"}
+
+
+def test_a_broken_ego_file_removes_no_prompt(site, out):
+    site.run("render", "--all", "-o", out)
+    site.write("ego.json", "{")
+    site.run("render", "--all", "-o", out, "--state", site.folder / "new-state", status=None)
+    assert set(tree(out)) == {"ada", "bo"}
+
+
+def test_a_missing_rule_file_does_not_keep_a_gone_agents_prompt(site, out):
+    (site.home / "prompts/a.md").unlink()
+    with watching(site, "--all", "-o", out):
+        wait_until((out / "bo/SYSTEM.md").exists)
+        site.ego(bo={"role": "ops"})
+        wait_until(lambda: not (out / "ada").exists())
+    assert (out / "bo/SYSTEM.md").exists()
 
 
 def test_all_never_writes_outside_its_folder(site, out):
     site.ego(**{name: {"role": "dev"} for name in ("..", "../up", "a/b", "rules", "ok")})
     give_rule(site, "x", "agent-id:../rule", "prompts/x.md")
     site.run("render", "--all", "-o", out, status=None)
-    assert list(tree(site.folder)) == ["out/ok"] and os.listdir(out) == ["ok"]
+    assert list(tree(site.folder)) == ["out/ok"] and list(out.glob("[!.]*")) == [out / "ok"]
 
 
 def test_one_agents_failure_does_not_keep_the_others_from_their_prompts(site, out):
