@@ -131,6 +131,24 @@ bool pf_json_parse_object(PfJson *json, const char *name, const PfText *text, GE
             pf_json_fail(json, json->root, error, "expected an object, in { }"));
 }
 
+/* Whether `at` is an escape from \ud800 to \udfff whose second digit is one of `digits`. */
+static bool is_surrogate(const char *at, const char *digits)
+{
+    return at[0] == '\\' && at[1] == 'u' && g_ascii_tolower(at[2]) == 'd' && at[3] &&
+           strchr(digits, g_ascii_tolower(at[3])) && g_ascii_isxdigit(at[4]) &&
+           g_ascii_isxdigit(at[5]);
+}
+
+void pf_json_mend_surrogates(char *text)
+{
+    for (char *at = text; (at = strchr(at, '\\')) && at[1]; at += 2) {
+        if (is_surrogate(at, "89ab") && is_surrogate(at + 6, "cdef"))
+            at += 6;
+        else if (is_surrogate(at, "89abcdef"))
+            memcpy(at + 2, (char[]){'f', 'f', 'f', 'd'}, 4);
+    }
+}
+
 void pf_json_clear(PfJson *json)
 {
     g_clear_pointer(&json->root, cJSON_Delete);

@@ -22,6 +22,9 @@ typedef struct {
 bool pf_json_parse(PfJson *json, const char *name, const char *text, size_t len, GError **error);
 /* The same, for a document that must be an object. */
 bool pf_json_parse_object(PfJson *json, const char *name, const PfText *text, GError **error);
+/* Writes \ufffd over each escape that is half of a surrogate pair, as JavaScript leaves in a cut.
+ */
+void pf_json_mend_surrogates(char *text);
 void pf_json_clear(PfJson *json);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PfJson, pf_json_clear)
 

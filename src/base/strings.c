@@ -75,6 +75,21 @@ const char *pf_nearest(const char *word, const char *const *candidates)
     return nearest;
 }
 
+bool pf_is_near_miss(const char *word, const char *meant)
+{
+    while (*word && g_ascii_tolower(*word) == g_ascii_tolower(*meant)) {
+        word++;
+        meant++;
+    }
+    if (!*word || !*meant)
+        return strnlen(word, 2) + strnlen(meant, 2) <= 1;
+    bool swapped = g_ascii_tolower(word[0]) == g_ascii_tolower(meant[1]) &&
+                   g_ascii_tolower(word[1]) == g_ascii_tolower(meant[0]);
+    return !g_ascii_strcasecmp(word + 1, meant) || !g_ascii_strcasecmp(word, meant + 1) ||
+           !g_ascii_strcasecmp(word + 1, meant + 1) ||
+           (swapped && !g_ascii_strcasecmp(word + 2, meant + 2));
+}
+
 char *pf_substitute(const char *text, const char *from, const char *to)
 {
     GString *result = g_string_new(text);

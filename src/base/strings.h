@@ -15,6 +15,9 @@ char *pf_printable(const char *text, const char *keep);
 /* The candidate that `word` is most likely a misspelling of, or NULL if there are none. */
 const char *pf_nearest(const char *word, const char *const *candidates);
 
+/* Whether `word` is `meant` but for ASCII case and one letter added, lost, changed or swapped. */
+bool pf_is_near_miss(const char *word, const char *meant);
+
 /* A copy of `text` with `to` in place of each `from`. */
 char *pf_substitute(const char *text, const char *from, const char *to);
 

@@ -101,6 +101,10 @@ static PfText *decode(const char *name, PfText *bytes, GError **error)
 PfTurn *pf_turn_parse(const char *name, PfText *bytes, GError **error)
 {
     pf_auto(PfText) text = decode(name, bytes, error);
+    if (text && (strstr(text->str, "\\ud") || strstr(text->str, "\\uD"))) {
+        pf_set(&text, pf_text_new(text->str, text->len), pf_unref); /* `bytes` may share it */
+        pf_json_mend_surrogates(text->str);
+    }
     g_auto(PfJson) json = {0};
     if (!text || !pf_json_parse_object(&json, name, text, error) || !check_fields(&json, error))
         return NULL;

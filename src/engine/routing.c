@@ -1,6 +1,9 @@
 /* From the routers to the rules that a prompt gets, reusing answers where that is safe. */
 #include "engine/state.h"
 
+#define SHORT_WORD 5 /* letters; such words are often one apart by chance, as mode and model are \
+                      */
+
 static PfAnswer *find_answer(const GPtrArray *answers, const char *name)
 {
     PF_EACH (PfAnswer, answer, answers)
@@ -58,6 +61,26 @@ static PfRoute *match_keys(const PfRules *rules, const char *router, char *const
     return route;
 }
 
+/*
+ * The key of `context` that was meant to be `field`, or NULL. Gateways may send keys that nothing
+ * routes on, so only a near miss counts, and of a short field only if that has rules to lose.
+ */
+static const char *misspelling_of(const PfWorld *world, const PfRules *rules, const char *field,
+                                  const cJSON *context)
+{
+    if (cJSON_GetObjectItemCaseSensitive(context, field))
+        return NULL;
+    const cJSON *member;
+    cJSON_ArrayForEach (member, context) {
+        if (!pf_is_near_miss(member->string, field) ||
+            g_strv_contains((const char **)world->order->pdata, member->string))
+            continue;
+        g_autoptr(GPtrArray) keys = pf_rules_keys(rules, field);
+        return keys->len || strlen(field) > SHORT_WORD ? member->string : NULL;
+    }
+    return NULL;
+}
+
 /* The route of a router that is no program: mention, or a field of the turn's context. */
 static PfRoute *route_turn(const PfWorld *world, const PfRules *rules, const char *name,
                            const PfTurn *turn)
@@ -68,6 +91,14 @@ static PfRoute *route_turn(const PfWorld *world, const PfRules *rules, const cha
                              : pf_json_to_strv(pf_json_get(turn->context, name));
     PfRoute *route = match_keys(rules, name, keys);
     route->by_message = is_mention;
+    const char *typo = is_mention ? NULL : misspelling_of(world, rules, name, turn->context);
+    if (typo) {
+        route->failure =
+            g_strdup_printf("a turn's context has the unknown key \"%s\"; did you mean "
+                            "\"%s\"? If not, add it to \"contextFields\"",
+                            typo, name);
+        route->lost = true;
+    }
     return route;
 }
 

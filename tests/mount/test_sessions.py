@@ -164,6 +164,15 @@ def test_the_default_layout_shows_no_chat_text(site):
     assert site.turn("ada", "s", turn) == "Base.\n"
 
 
+@pytest.mark.parametrize("sent, shown", [
+    (r"a\ud83d", "a\ufffd"), (r"\uDE00\uD83Db", "\ufffd\ufffdb"), (r"\\ud83d", r"\ud83d"),
+    (r"\ud83d\ud83d\ude00\n.", "\ufffd😀\n.")])
+def test_half_of_a_surrogate_pair_becomes_a_replacement_character(site, chat, sent, shown):
+    (chat / "turn.json").write_text(turn := f'{{"message": "{sent}"}}')
+    assert (chat / "SYSTEM.md").read_text() == prompt_for(shown)
+    assert (chat / "turn.json").read_text() == turn
+
+
 def test_context_fields_are_routers_over_the_turn(site):
     site.settings(contextFields=["channel", "tier"])
     for rule in ("channel:a", "channel:b", "tier:x/y"):
@@ -172,6 +181,29 @@ def test_context_fields_are_routers_over_the_turn(site):
     context = {"tier": "x/y", "channel": ["b", "a"], "model": "m"}
     assert site.turn("ada", "s", {"context": context}) == "channel:b\n\nchannel:a\n\ntier:x/y\n"
     assert site.turn("ada", "s", {"context": {"channel": None}}) == site.read("ada") == ""
+
+
+@pytest.mark.parametrize("key, meant", [
+    ("chanel", "channel"), ("Channel", "channel"), ("channle", "channel"), ("channels", "channel"),
+    ("chennel", "channel"), ("modle", "model")])
+def test_a_misspelt_context_key_leaves_a_marker_and_is_named(site, key, meant):
+    give_rule(site, "Small.", "model:m")
+    site.mount()
+    assert f"the router {meant} failed" in site.turn("ada", "s", {"context": {key: "m"}})
+    [problem] = site.status()["problems"]
+    assert f'"{key}"; did you mean "{meant}"' in problem
+    assert site.turn("ada", "s", {"context": {"model": "m"}}) == "Small.\n"
+    assert site.status()["healthy"]
+
+
+@pytest.mark.parametrize("context", [
+    {"provider": "p", "trigger": "t", "channelId": "7", "mode": "m", "": "x"},
+    {"channel": None, "channels": ["a"]}, {"tiers": "t"}])
+def test_a_context_may_hold_keys_that_nothing_routes_on(site, context):
+    site.settings(contextFields=["channel", "model", "tier", "tiers"])
+    give_rule(site, "Gold.", "tier:gold")
+    site.mount()
+    assert site.turn("ada", "s", {"context": context}) == "" and site.status()["healthy"]
 
 
 def test_a_turns_context_cannot_claim_a_role(site):
