@@ -42,26 +42,24 @@ static cJSON *list_tools(const PfMcpServer *server, const cJSON *params, GError 
     return result;
 }
 
-static const cJSON *check_arguments(const cJSON *schema, const cJSON *arguments, GError **error)
+static bool check_arguments(const cJSON *schema, const cJSON *arguments, GError **error)
 {
     const cJSON *item;
-    if (arguments && !cJSON_IsObject(arguments))
-        return refuse(error, INVALID_PARAMS, "\"arguments\" must be an object");
     cJSON_ArrayForEach (item, arguments) {
         const char *type =
             pf_json_string(pf_json_get(pf_json_get(schema, "properties"), item->string), "type");
         if (!type)
-            return refuse(error, INVALID_PARAMS, "unknown argument \"%.64s\"", item->string);
+            return pf_fail(error, PF_ERROR_USAGE, "unknown argument \"%.64s\"", item->string);
         if (!cJSON_IsNull(item) &&
             !(g_str_equal(type, "string") ? cJSON_IsString(item) : cJSON_IsBool(item)))
-            return refuse(error, INVALID_PARAMS, "the argument \"%s\" must be a %s", item->string,
-                          type);
+            return pf_fail(error, PF_ERROR_USAGE, "the argument \"%s\" must be a %s", item->string,
+                           type);
     }
     cJSON_ArrayForEach (item, pf_json_get(schema, "required"))
         if (!pf_json_get(arguments, item->valuestring))
-            return refuse(error, INVALID_PARAMS, "the argument \"%s\" is missing",
-                          item->valuestring);
-    return schema;
+            return pf_fail(error, PF_ERROR_USAGE, "the argument \"%s\" is missing",
+                           item->valuestring);
+    return true;
 }
 
 static cJSON *call_tool(const PfMcpServer *server, const cJSON *params, GError **error)
@@ -73,13 +71,15 @@ static cJSON *call_tool(const PfMcpServer *server, const cJSON *params, GError *
         tool = tool->next;
     if (!tool)
         return refuse(error, INVALID_PARAMS, "unknown tool \"%.64s\"", name ? name : "");
-    if (!check_arguments(pf_json_get(tool, "inputSchema"), arguments, error))
-        return NULL;
+    if (arguments && !cJSON_IsObject(arguments))
+        return refuse(error, INVALID_PARAMS, "\"arguments\" must be an object");
 
-    /* A refusal is a result, so that the model can read why. */
+    /* A wrong argument or a refusal is a result, so that the model can read why. */
     g_autoptr(GError) failure = NULL;
     g_autofree char *text = NULL;
-    cJSON *structured = server->call(server->data, name, arguments, &text, &failure);
+    cJSON *structured = check_arguments(pf_json_get(tool, "inputSchema"), arguments, &failure)
+                            ? server->call(server->data, name, arguments, &text, &failure)
+                            : NULL;
     cJSON *result = cJSON_CreateObject();
     cJSON *content = pf_json_append(cJSON_AddArrayToObject(result, "content"));
     pf_json_put(content, "type", "text");
@@ -111,21 +111,27 @@ static cJSON *dispatch(const PfMcpServer *server, const cJSON *request, GError *
     return refuse(error, METHOD_NOT_FOUND, "unknown method \"%.64s\"", method);
 }
 
+static bool is_id(const cJSON *id)
+{
+    return cJSON_IsString(id) || (cJSON_IsNumber(id) && isfinite(id->valuedouble));
+}
+
 /* cJSON would print a large number with too few digits. */
 static cJSON *echo_id(const cJSON *id)
 {
     char digits[G_ASCII_DTOSTR_BUF_SIZE];
-    if (cJSON_IsNumber(id) && isfinite(id->valuedouble))
+    if (cJSON_IsNumber(id))
         return cJSON_CreateRaw(g_ascii_dtostr(digits, sizeof digits, id->valuedouble));
-    return id ? cJSON_Duplicate(id, false) : cJSON_CreateNull();
+    return cJSON_Duplicate(id, false);
 }
 
-/* Takes `result`. Without one, it is an error response. */
+/* Takes `result`. Without one, it is an error response. MCP allows no null as an id. */
 static cJSON *response(const cJSON *id, cJSON *result, int code, const char *message)
 {
     cJSON *reply = cJSON_CreateObject();
     pf_json_put(reply, "jsonrpc", "2.0");
-    cJSON_AddItemToObject(reply, "id", echo_id(id));
+    if (id)
+        cJSON_AddItemToObject(reply, "id", echo_id(id));
     if (!cJSON_AddItemToObject(reply, "result", result)) {
         cJSON *error = cJSON_AddObjectToObject(reply, "error");
         pf_json_put_int(error, "code", code);
@@ -138,7 +144,7 @@ static cJSON *response(const cJSON *id, cJSON *result, int code, const char *mes
 static cJSON *answer(const PfMcpServer *server, const cJSON *request)
 {
     const cJSON *id = cJSON_GetObjectItemCaseSensitive(request, "id");
-    bool has_id = cJSON_IsString(id) || cJSON_IsNumber(id);
+    bool has_id = is_id(id);
     const char *method = pf_json_string(request, "method");
     if (!method && (pf_json_get(request, "result") || pf_json_get(request, "error")))
         return NULL;
@@ -162,8 +168,7 @@ static cJSON *answer_line(const PfMcpServer *server, const GString *line)
         return response(NULL, NULL, INVALID_REQUEST, "a message is over the limit of 1 MiB");
     if (!pf_json_parse(&json, "message", line->str + mark, line->len - mark, &error)) {
         const cJSON *id = pf_json_get(json.root, "id"); /* there if only our strictness failed it */
-        return response(cJSON_IsString(id) || cJSON_IsNumber(id) ? id : NULL, NULL, PARSE_ERROR,
-                        error->message);
+        return response(is_id(id) ? id : NULL, NULL, PARSE_ERROR, error->message);
     }
     if (!cJSON_IsArray(json.root) || !json.root->child)
         return answer(server, json.root);
@@ -189,6 +194,7 @@ void pf_mcp_serve(const PfMcpServer *server, FILE *in, FILE *out)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     while (read_line(in, line) && !ferror(out)) {
+        pf_json_mend_surrogates(line->str);
         bool blank = strspn(line->str, " \t\r") == line->len;
         g_autoptr(cJSON) reply = blank ? NULL : answer_line(server, line);
         if (!reply)

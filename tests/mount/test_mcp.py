@@ -82,15 +82,13 @@ BAD_REQUESTS = {
     "no method": ({"jsonrpc": "2.0", "id": 1}, -32600),
     "old jsonrpc": ({**request("ping"), "jsonrpc": "1.0"}, -32600),
     "object as id": (request("ping", id={}), -32600),
+    "null as id": (request("ping", id=None), -32600),
+    "endless id": (b'{"jsonrpc": "2.0", "id": 1e999, "method": "ping"}', -32600),
     "unknown method": (request("server/discover"), -32601),
     "long unknown method": (request("x" + "é" * 100), -32601),
     "list as params": (request("tools/call", [1]), -32602),
     "no params": (request("tools/call"), -32602),
     "unknown tool": (call("undo"), -32602),
-    "missing argument": (call("add", router="role", key="dev"), -32602),
-    "null argument": (call("test", agent=None), -32602),
-    "wrong type": (add(B, append="yes"), -32602),
-    "unknown argument": (call("list", home="/"), -32602),
     "list as arguments": (request("tools/call", {"name": "list", "arguments": [1]}), -32602),
 }
 
@@ -100,7 +98,16 @@ def test_a_bad_request_gets_an_error_and_the_server_goes_on(site, case):
     message, code = BAD_REQUESTS[case]
     (reply,) = exchange(site, message)
     assert reply["error"]["code"] == code and reply["error"]["message"]
-    assert "result" not in reply and reply["id"] in ([1] if code in (-32601, -32602) else [1, None])
+    assert "result" not in reply
+    assert (reply["id"] if code in (-32601, -32602) else reply.get("id", 1)) == 1
+
+
+@pytest.mark.parametrize("message, name", [
+    (call("add", router="role", key="dev"), "file"), (call("test", agent=None), "agent"),
+    (add(B, append="yes"), "append"), (call("list", home="/"), "home"),
+    (call("list", **{"\ud83d": 1}), "\ufffd")])
+def test_a_wrong_argument_is_a_result_that_the_model_can_read(site, message, name):
+    assert f'argument "{name}"' in refusal(site, message)
 
 
 def test_notifications_and_blank_lines_get_no_reply_and_change_nothing(site):
