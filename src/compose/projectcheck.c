@@ -4,8 +4,6 @@
 #include "compose/workspace.h"
 #include "source/decode.h"
 
-#include <sys/stat.h>
-
 #define SETTINGS_FILE "prismfacet.json"
 #define MAX_WARNINGS 20 /* for one registry, which an agent may fill with any number of rows */
 
@@ -36,12 +34,11 @@ static void warn_of_folder(const PfRecipe *recipe, const char *setting, bool is_
         slash[slash == parent] = '\0';
         folder = pf_inputs_read(recipe->inputs, parent, PF_READ_PLACE);
     }
-    if (S_ISDIR(folder->mode))
+    if (!folder->error)
         return;
     g_autofree char *place = place_of_setting(recipe, setting);
     pf_strings_add(warnings, "%s: \"workspace\" needs the folder %s: %s", place,
-                   pf_path_shorten(recipe->home, folder->path),
-                   folder->error ? folder->error->message : "it is not a folder");
+                   pf_path_shorten(recipe->home, folder->path), folder->error->message);
 }
 
 static bool has_projects(const PfLayout *layout)
@@ -103,7 +100,7 @@ void pf_check_workspace(const PfRecipe *recipe, const char *setting, bool is_own
     PfRecipe own = *recipe;
     own.workspace = workspace;
     const PfFile *folder = pf_inputs_read(own.inputs, workspace, PF_READ_PLACE);
-    if (!S_ISDIR(folder->mode))
+    if (folder->error)
         warn_of_folder(&own, setting, is_own, warnings);
     else if (!own.layout || has_projects(own.layout))
         check_registry(&(PfComposer){.recipe = &own, .workspace = folder->real}, warnings);

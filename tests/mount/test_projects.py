@@ -151,8 +151,8 @@ def test_projects_come_once_each_in_table_order_even_when_names_overlap(site):
 
 
 @pytest.mark.parametrize("cell", [
-    "🚀 Atlas", "Atlas ⚠️", "👩🏽‍💻Atlas", "1️⃣ Atlas", ":rocket: Atlas", "“Atlas”", "「Atlas」", "Atlas™",
-    "2. Atlas", "[x] Atlas", "- Atlas:", "Atlas (paused) ✅", "At\u00adlas"])
+    "🚀 Atlas", "Atlas ⚠️", "👩🏽‍💻Atlas", "1️⃣ Atlas", ":rocket: Atlas", "“Atlas”", "「Atlas」",
+    "Atlas™", "2. Atlas", "[x] Atlas", "- Atlas:", "Atlas (paused) ✅", "At\u00adlas"])
 def test_decorations_are_no_part_of_a_projects_name(site, cell):
     register(site, REGISTRY_HEAD + f"| {cell} | p/atlas.md |")
     assert render(site, "How is Atlas?").endswith("Maps.\n")
