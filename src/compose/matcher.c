@@ -59,6 +59,9 @@ static gunichar plain_sign(gunichar c)
     bool selects_variant = (c >= 0xFE00 && c <= 0xFE0F) || (c >= 0xE0100 && c <= 0xE01EF);
     if (type == G_UNICODE_FORMAT || selects_variant)
         return 0;
+    if (type == G_UNICODE_SPACE_SEPARATOR || type == G_UNICODE_LINE_SEPARATOR ||
+        type == G_UNICODE_PARAGRAPH_SEPARATOR)
+        return ' ';
     return type == G_UNICODE_DASH_PUNCTUATION ? DASH : c;
 }
 
@@ -75,31 +78,33 @@ static void copy_plain(char *plain, const char *text, const char *end)
     *plain = '\0';
 }
 
-static void append_spaced(GString *out, const char *text)
+/* Appends with ASCII in lower case, and one space for each run of white space. */
+static void append_lowered(GString *out, const char *text, const char *end)
 {
-    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
-        gunichar c = g_utf8_get_char(at);
-        if (!g_unichar_isspace(c))
-            g_string_append_len(out, at, g_utf8_next_char(at) - at);
-        else if (out->len && out->str[out->len - 1] != ' ')
-            g_string_append_c(out, ' ');
+    size_t len = out->len;
+    g_string_set_size(out, len + (size_t)(end - text));
+    bool after_space = !len || out->str[len - 1] == ' ';
+    for (char *to = out->str; text < end; text++) {
+        bool space = g_ascii_isspace(*text);
+        to[len] = (char)(space ? ' ' : *text + (g_ascii_isupper(*text) ? 'a' - 'A' : 0));
+        len += !(space && after_space);
+        after_space = space;
     }
+    g_string_truncate(out, len);
 }
 
 static void append_folded(GString *out, const char *text, const char *end)
 {
-    char plain[4 * LONGEST_CHUNK + 1];
+    char plain[4 * LONGEST_CHUNK + 1] = "";
     copy_plain(plain, text, end);
     if (g_str_is_ascii(plain)) {
-        for (char *at = plain; *at; at++)
-            *at = g_ascii_tolower(*at);
-        append_spaced(out, plain);
+        append_lowered(out, plain, plain + strlen(plain));
         return;
     }
     g_autofree char *split = g_utf8_normalize(plain, -1, G_NORMALIZE_NFKD);
     g_autofree char *lower = g_utf8_casefold(split, -1);
     g_autofree char *folded = g_utf8_normalize(lower, -1, G_NORMALIZE_NFKC);
-    append_spaced(out, folded);
+    append_lowered(out, folded, folded + strlen(folded));
 }
 
 static const char *end_of_chunk(const char *text)
@@ -119,16 +124,7 @@ static const char *append_ascii(GString *out, const char *text)
     const char *end = text;
     while (*end && is_ascii(end[0]) && is_ascii(end[1]))
         end++;
-    size_t len = out->len;
-    g_string_set_size(out, len + (size_t)(end - text));
-    bool after_space = !len || out->str[len - 1] == ' ';
-    for (char *to = out->str; text < end; text++) {
-        bool space = g_ascii_isspace(*text);
-        to[len] = (char)(space ? ' ' : *text + (g_ascii_isupper(*text) ? 'a' - 'A' : 0));
-        len += !(space && after_space);
-        after_space = space;
-    }
-    g_string_truncate(out, len);
+    append_lowered(out, text, end);
     return end;
 }
 

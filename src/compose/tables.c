@@ -56,8 +56,8 @@ static bool has_pipe(const char *line)
 static bool is_ruler(const char *line)
 {
     size_t len = strcspn(line, "\n");
-    return strspn(line, "|+-=:–—" MARGIN) == len && strcspn(line, "|+") < len &&
-           strcspn(line, "-=–—") < len;
+    return strspn(line, "|+-=:–—" MARGIN) == len && strcspn(line, "|+\n") < len &&
+           strcspn(line, "-=–—\n") < len;
 }
 
 /* A dot within a word, as in notes.md, tells a row with a ruler under it from a new header. */
