@@ -1,4 +1,4 @@
-/* Keeping a file within maxFileChars, and a prompt within maxChars. */
+/* Keeping a prompt within maxChars. */
 #include "compose/composer.h"
 
 #define NAMES_IN_MARKER 8
@@ -26,26 +26,6 @@ typedef struct {
 static size_t chars_of(const char *text)
 {
     return pf_count_chars(text, strlen(text));
-}
-
-PfText *pf_trim(const PfText *text, size_t limit)
-{
-    size_t chars = text->len > limit ? pf_count_chars(text->str, text->len) : 0;
-    if (chars <= limit)
-        return NULL;
-    g_autoptr(GString) marker = g_string_new("\n");
-    if (limit < 256)
-        pf_append_marker(marker, "trimmed");
-    else
-        pf_append_marker(marker, "trimmed here; the file has %zu characters", chars);
-    g_string_append_c(marker, '\n');
-
-    size_t kept = limit - marker->len;
-    const char *end = text->str + text->len;
-    const char *head_end = g_utf8_offset_to_pointer(text->str, (glong)(kept - kept / 4));
-    const char *tail = g_utf8_offset_to_pointer(end, -(glong)(kept / 4));
-    GString *out = g_string_new_len(text->str, head_end - text->str);
-    return pf_text_take(g_string_append_len(g_string_append(out, marker->str), tail, end - tail));
 }
 
 static void drop(PfComposer *composer, Cut *cut, PfPart *part)

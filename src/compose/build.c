@@ -47,7 +47,9 @@ static void part_free(void *data)
     g_free(part->name);
     g_free(part->path);
     g_free(part->reason);
+    g_free(part->remark);
     g_ptr_array_unref(part->files);
+    g_clear_pointer(&part->empty_files, g_ptr_array_unref);
     pf_unref(part->text);
     g_free(part);
 }
@@ -60,6 +62,15 @@ PfPart *pf_build_add_part(PfBuild *build, PfSectionKind section, const char *nam
     part->files = g_ptr_array_new_with_free_func(pf_unref);
     g_ptr_array_add(build->parts, part);
     return part;
+}
+
+GPtrArray *pf_part_all_files(const PfPart *part)
+{
+    GPtrArray *files = g_ptr_array_new();
+    g_ptr_array_extend(files, part->files, NULL, NULL);
+    if (part->empty_files)
+        g_ptr_array_extend(files, part->empty_files, NULL, NULL);
+    return files;
 }
 
 static void build_clear(void *data)
@@ -144,6 +155,24 @@ static int64_t line_at(Cursor *cursor, size_t offset)
     return cursor->line;
 }
 
+/* A workspace's text is private, and not every reader of a build may see it. */
+static void add_front_matter(cJSON *blocks, const PfBuild *build, const PfPart *part)
+{
+    g_autoptr(GPtrArray) files = pf_part_all_files(part);
+    PF_EACH (PfFile, file, files) {
+        const PfText *text = file->origin.front_matter;
+        if (!text)
+            continue;
+        cJSON *block = pf_json_append(blocks);
+        size_t first = file->origin.matter_line;
+        pf_json_put(block, "path", path_of(build, part, file));
+        pf_json_put_int(block, "firstLine", (int64_t)first);
+        pf_json_put_int(block, "lastLine",
+                        (int64_t)(first + pf_count_byte(text->str, text->len, '\n')));
+        pf_json_put(block, "text", part->in_workspace ? NULL : text->str);
+    }
+}
+
 static void add_parts(cJSON *parts, const PfBuild *build, Cursor *cursor)
 {
     if (build->base)
@@ -154,7 +183,9 @@ static void add_parts(cJSON *parts, const PfBuild *build, Cursor *cursor)
         pf_json_put(item, "name", part->name);
         pf_json_put(item, "path", part->path);
         pf_json_put(item, "status", status_names[part->status]);
-        pf_json_put(item, "reason", part->reason);
+        g_autofree char *reason = part->reason ? g_strjoin("; ", part->reason, part->remark, NULL)
+                                               : g_strdup(part->remark);
+        pf_json_put(item, "reason", reason);
         cJSON_AddBoolToObject(item, "turn", build->base != NULL);
         cJSON_AddBoolToObject(item, "byMessage", part->by_message);
         cJSON_AddBoolToObject(item, "inWorkspace", part->in_workspace);
@@ -168,6 +199,7 @@ static void add_parts(cJSON *parts, const PfBuild *build, Cursor *cursor)
         for (guint i = 1; i < part->files->len; i++)
             pf_json_put(pf_json_append(includes), "path",
                         path_of(build, part, part->files->pdata[i]));
+        add_front_matter(cJSON_AddArrayToObject(item, "frontMatter"), build, part);
     }
 }
 

@@ -43,11 +43,13 @@ typedef enum {
 typedef struct {
     PfSectionKind section;
     PfPartStatus status;
-    char *name;       /* the rule, file, project or speaker */
-    char *path;       /* of the file to edit: relative to the home if it is inside */
-    char *reason;     /* for any status but INCLUDED */
-    GPtrArray *files; /* the PfFile behind it, then those that it includes */
-    bool optional;    /* the budget may drop it */
+    char *name;             /* the rule, file, project or speaker */
+    char *path;             /* of the file to edit: relative to the home if it is inside */
+    char *reason;           /* for any status but INCLUDED */
+    char *remark;           /* more for `explain` to say, of which `check` makes no warning */
+    GPtrArray *files;       /* the PfFile behind it, then those that it includes */
+    GPtrArray *empty_files; /* the same for those with no text; NULL if there are none */
+    bool optional;          /* the budget may drop it */
     bool by_message;
     bool in_workspace; /* some of its text is from a workspace */
 
@@ -75,6 +77,9 @@ struct PfBuild {
 PfBuild *pf_build_new(const char *agent, const char *home, const char *layout, PfBuild *base);
 /* Appends an empty part, which the build owns. */
 PfPart *pf_build_add_part(PfBuild *build, PfSectionKind section, const char *name);
+
+/* A new list of the part's files, the empty ones too, which it borrows. */
+GPtrArray *pf_part_all_files(const PfPart *part);
 
 /* A list of {path, sha256}: each file whose text is in the prompt. */
 cJSON *pf_build_sources(const PfBuild *build);

@@ -4,21 +4,6 @@
 #include "compose/markdown.h"
 #include "source/decode.h"
 
-void pf_close_fences(PfComposer *composer)
-{
-    bool shows_chat = false;
-    PF_EACH (PfSection, section, composer->recipe->layout->turn)
-        shows_chat |= section->kind >= PF_SECTION_HISTORY;
-    PF_EACH (PfPart, part, composer->build->parts) {
-        bool at_risk = shows_chat && part->text && part->section < PF_SECTION_HISTORY;
-        g_autofree char *fence = at_risk ? pf_markdown_closing_fence(part->text) : NULL;
-        if (!fence)
-            continue;
-        pf_set(&part->text, pf_text_from(g_strjoin("\n", part->text->str, fence, NULL)), pf_unref);
-        pf_part_note(part, part->status, "it left a code fence open, which is closed for it");
-    }
-}
-
 static PfPart *add_fenced(PfComposer *composer, const PfSection *section, const char *name,
                           const char *heading, const char *untrusted)
 {

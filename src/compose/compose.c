@@ -11,6 +11,37 @@ static PfSectionFunc *const add_section[] = {
     [PF_SECTION_INPUT] = pf_add_input,
 };
 
+static void close_part(PfPart *part, const PfOpenBlock *block)
+{
+    if (!block->closing)
+        return;
+    GString *text = g_string_new_len(part->text->str, (gssize)part->text->len);
+    pf_close_block(part, block, text);
+    pf_set(&part->text, pf_text_take(text), pf_unref);
+}
+
+/*
+ * No part may leave a fence or a comment open for the next. Rule files were closed as they were
+ * expanded, and trimmed files as they were cut. Chat text could close a stray fence and so escape
+ * its own, so where the layout shows any, each part is parsed again as it finally stands.
+ */
+static void close_parts(PfComposer *composer)
+{
+    bool shows_chat = false;
+    PF_EACH (PfSection, section, composer->recipe->layout->turn)
+        shows_chat |= section->kind >= PF_SECTION_HISTORY;
+    PF_EACH (PfPart, part, composer->build->parts) {
+        if (!part->text || !part->files->len)
+            continue;
+        if (shows_chat) {
+            g_auto(PfOpenBlock) block = pf_markdown_open_block(part->text);
+            close_part(part, &block);
+        } else if (part->section > PF_SECTION_RULES && part->status == PF_PART_INCLUDED) {
+            close_part(part, &pf_outline_of(part->files->pdata[0])->open);
+        }
+    }
+}
+
 static void measure(PfPart *part)
 {
     if (part->text)
@@ -89,7 +120,7 @@ PfBuild *pf_compose(const PfRecipe *recipe, GError **error)
     const GPtrArray *sections = recipe->turn ? recipe->layout->turn : recipe->layout->base;
     PF_EACH (PfSection, section, sections)
         add_section[section->kind](&composer, section);
-    pf_close_fences(&composer);
+    close_parts(&composer);
     PF_EACH (PfPart, part, build->parts)
         measure(part);
     if (recipe->max_chars)

@@ -27,8 +27,12 @@ static bool claim(PfComposer *composer, const char *key)
 
 PfPartStatus pf_composer_take(PfComposer *composer, PfPart *part, const PfRead *read)
 {
-    if (!read->text->len)
+    if (!read->text->len) {
+        if (!part->empty_files)
+            part->empty_files = g_ptr_array_new_with_free_func(pf_unref);
+        g_ptr_array_add(part->empty_files, pf_ref(read->file));
         return PF_PART_EMPTY;
+    }
     if (!claim(composer, read->file->real))
         return PF_PART_REPEATED;
     g_ptr_array_add(part->files, pf_ref(read->file));
@@ -36,14 +40,25 @@ PfPartStatus pf_composer_take(PfComposer *composer, PfPart *part, const PfRead *
     return PF_PART_INCLUDED;
 }
 
+static void add_clause(char **text, const char *clause)
+{
+    if (!*text)
+        *text = g_strdup(clause);
+    else if (strlen(*text) < 1000 && !strstr(*text, clause))
+        pf_set(text, g_strjoin("; ", *text, clause, NULL), g_free);
+}
+
 void pf_part_note(PfPart *part, PfPartStatus status, const char *format, ...)
 {
     PF_FORMAT(note, format);
     part->status = status;
-    if (!part->reason)
-        part->reason = g_steal_pointer(&note);
-    else if (strlen(part->reason) < 1000 && !strstr(part->reason, note))
-        pf_set(&part->reason, g_strjoin("; ", part->reason, note, NULL), g_free);
+    add_clause(&part->reason, note);
+}
+
+void pf_part_remark(PfPart *part, const char *format, ...)
+{
+    PF_FORMAT(remark, format);
+    add_clause(&part->remark, remark);
 }
 
 void pf_append_marker(GString *out, const char *format, ...)

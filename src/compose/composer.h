@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compose/compose.h"
+#include "compose/outline.h"
 
 typedef struct {
     const PfRecipe *recipe;
@@ -27,6 +28,8 @@ PfRead pf_composer_read(PfComposer *composer, const char *path, PfConfinement de
 PfPartStatus pf_composer_take(PfComposer *composer, PfPart *part, const PfRead *read);
 /* Sets the status, and adds to the reason. */
 void pf_part_note(PfPart *part, PfPartStatus status, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Adds to what `explain` says of the part, and `check` does not repeat. */
+void pf_part_remark(PfPart *part, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Appends one line, without its newline, that starts with "[prismfacet: ". */
 void pf_append_marker(GString *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Makes such a line the whole text of `part`. */
@@ -44,10 +47,11 @@ PfSectionFunc pf_add_header, pf_add_rules;                                 /* ru
 PfSectionFunc pf_add_workspace_file, pf_add_projects;                      /* workspace.c */
 PfSectionFunc pf_add_history, pf_add_memory, pf_add_summary, pf_add_input; /* chat.c */
 
-/* chat.c: a fence that an earlier part left open would be one that chat text can close. */
-void pf_close_fences(PfComposer *composer);
+/* expand.c: closes the fence or comment that `block` says is open at the end of `out`. */
+void pf_close_block(PfPart *part, const PfOpenBlock *block, GString *out);
 
 /* budget.c */
 void pf_fit_budget(PfComposer *composer);
-/* `text` cut to `limit` characters, a marker included, or NULL if it fits as it is. */
+
+/* trim.c: `text` cut to `limit` characters, a marker included, or NULL if it fits as it is. */
 PfText *pf_trim(const PfText *text, size_t limit);

@@ -2,12 +2,9 @@
 #include "compose/composer.h"
 
 #include "base/path.h"
-#include "compose/markdown.h"
 #include "source/decode.h"
 
 #define MAX_DEPTH 8
-#define VARIABLE "{{prismfacet."
-#define INCLUDE "include:"
 
 /* One file in a chain of includes. */
 typedef struct Frame {
@@ -23,20 +20,6 @@ typedef struct {
 } Expansion;
 
 static void expand(Expansion *expansion, const Frame *frame);
-
-/* The path in "<!-- include: path -->", if that is the whole line. */
-static char *include_path(const char *start)
-{
-    if (strncmp(start, "<!--", 4) != 0)
-        return NULL;
-    g_autofree char *line = g_strchomp(g_strndup(start + 4, strcspn(start + 4, "\n")));
-    char *end = strstr(g_strchug(line), "-->");
-    if (!end || end[3] || g_ascii_strncasecmp(line, INCLUDE, strlen(INCLUDE)) != 0)
-        return NULL;
-    *end = '\0';
-    const char *path = g_strstrip(line + strlen(INCLUDE));
-    return *path ? g_strdup(path) : NULL;
-}
 
 static void append_chain(GString *chain, const Frame *frame)
 {
@@ -88,7 +71,7 @@ static void include(Expansion *expansion, const Frame *outer, const char *writte
     else if (pf_composer_take(composer, part, &read) == PF_PART_INCLUDED)
         expand(expansion, &frame);
     else if (read.text->len)
-        pf_part_note(part, part->status, "%s is in the prompt already", written);
+        pf_part_remark(part, "%s is in the prompt already", written);
 }
 
 static const PfRoute *find_route(const PfComposer *composer, const char *name)
@@ -113,29 +96,28 @@ static void append_value(Expansion *expansion, const char *name, const char *val
 /* Returns the length of the variable at `at`, or 0 if it is none and stays as it is. */
 static size_t substitute(Expansion *expansion, const char *at)
 {
-    const char *start = at + strlen(VARIABLE);
-    const char *end = start;
-    while (end - start <= 64 && (g_ascii_isalnum(*end) || *end == '_' || *end == '-'))
-        end++;
-    if (strncmp(end, "}}", 2) != 0)
+    g_autofree char *name = NULL;
+    size_t len = pf_parse_variable(at, &name);
+    if (!len)
         return 0;
-    g_autofree char *name = g_strndup(start, (size_t)(end - start));
     g_autofree char *shown = g_strconcat("prismfacet.", name, NULL);
     const PfRoute *route = find_route(expansion->composer, name);
 
     if (g_str_equal(name, "agent")) {
         append_value(expansion, shown, expansion->composer->recipe->agent);
     } else if (!route) {
-        pf_part_note(expansion->part, expansion->part->status, "{{%s}} is no variable", shown);
+        pf_part_remark(expansion->part, "{{%s}} is no variable", shown);
         return 0;
     } else if (route->lost) {
         refuse(expansion, "a router failed, so a value is missing", shown);
+    } else if (!route->matches->len) {
+        pf_part_remark(expansion->part, "{{%s}} is empty, since the router gave no key", shown);
     }
     for (guint i = 0; route && i < route->matches->len; i++) {
         g_string_append(expansion->out, i ? ", " : "");
         append_value(expansion, shown, ((PfMatch *)route->matches->pdata[i])->key);
     }
-    return (size_t)(end + 2 - at);
+    return len;
 }
 
 static bool has_room(const Expansion *expansion)
@@ -145,8 +127,8 @@ static bool has_room(const Expansion *expansion)
 
 static void append_text(Expansion *expansion, const char *text, const char *end)
 {
-    for (const char *at; has_room(expansion) &&
-                         (at = memmem(text, (size_t)(end - text), VARIABLE, strlen(VARIABLE)));) {
+    for (const char *at;
+         has_room(expansion) && (at = memmem(text, (size_t)(end - text), "{{", 2));) {
         g_string_append_len(expansion->out, text, at - text);
         size_t len = substitute(expansion, at);
         if (!len)
@@ -156,33 +138,70 @@ static void append_text(Expansion *expansion, const char *text, const char *end)
     g_string_append_len(expansion->out, text, end - text);
 }
 
+/* Keeps what was appended from the offset `from` on inside the list item that starts `line`. */
+static void indent(Expansion *expansion, size_t from, const char *line)
+{
+    GString *out = expansion->out;
+    g_autofree char *margin = pf_markdown_margin(line);
+    g_autofree char *text = g_strdup(out->str + from);
+    g_string_truncate(out, from);
+    for (const char *at = text; *at && has_room(expansion); at = pf_next_line(at)) {
+        g_string_append(out, at == text || *at == '\n' ? "" : margin);
+        g_string_append_len(out, at, pf_next_line(at) - at);
+    }
+}
+
+/* Returns where the including text goes on. */
+static const char *replace_line(Expansion *expansion, const Frame *frame, const PfInclude *line)
+{
+    GString *out = expansion->out;
+    size_t before = out->len;
+    size_t from =
+        g_string_append_len(out, line->line, line->in_list ? line->tag - line->line : 0)->len;
+    include(expansion, frame, line->path, frame->read->placement.in_roots);
+    if (out->len == from) { /* a line that adds nothing takes its newline with it */
+        g_string_truncate(out, before);
+        return pf_next_line(line->line);
+    }
+    if (from > before)
+        indent(expansion, from, line->line);
+    return strchrnul(line->line, '\n');
+}
+
+void pf_close_block(PfPart *part, const PfOpenBlock *block, GString *out)
+{
+    if (!block->closing)
+        return;
+    g_string_append(g_string_append_c(out, '\n'), block->closing);
+    pf_part_remark(part, "it left a %s open, which is closed for it",
+                   block->is_comment ? "comment" : "code fence");
+}
+
 static void expand(Expansion *expansion, const Frame *frame)
 {
+    PfFile *file = frame->read->file;
     const PfText *text = frame->read->text;
-    const char *done = text->str;
+    const PfOutline *outline = pf_outline_of(file);
     if (frame->read->placement.in_workspace) {
-        if (strstr(text->str, "<!-- " INCLUDE) || strstr(text->str, VARIABLE))
+        if (outline->includes->len || strstr(text->str, "{{prismfacet.") ||
+            strstr(text->str, "{{ prismfacet."))
             pf_part_note(expansion->part, expansion->part->status,
                          "includes and variables do not work in a workspace's file");
         g_string_append_len(expansion->out, text->str, (gssize)text->len);
-        return;
+    } else {
+        const char *done = text->str;
+        for (guint i = 0; i < outline->includes->len && has_room(expansion); i++) {
+            const PfInclude *line = outline->includes->pdata[i];
+            append_text(expansion, done, line->line);
+            done = replace_line(expansion, frame, line);
+        }
+        append_text(expansion, done, text->str + text->len);
     }
-    g_autoptr(GHashTable) code = NULL;
-    const char *first = strstr(text->str, "<!--") ? text->str : "";
-    for (const char *line = first; *line && has_room(expansion); line = pf_next_line(line)) {
-        const char *start = line + strspn(line, " \t");
-        g_autofree char *path = include_path(start);
-        if (path && !code)
-            code = pf_markdown_tags_in_code(text);
-        if (!path || g_hash_table_contains(code, start))
-            continue;
-        append_text(expansion, done, line);
-        size_t before = expansion->out->len;
-        include(expansion, frame, path, frame->read->placement.in_roots);
-        /* A line that adds nothing takes its newline with it. */
-        done = expansion->out->len == before ? pf_next_line(line) : strchrnul(line, '\n');
-    }
-    append_text(expansion, done, text->str + text->len);
+    pf_close_block(expansion->part, &outline->open, expansion->out);
+    if (outline->conflict)
+        pf_strings_add(expansion->composer->build->problems, "%s:%zu: " PF_CONFLICT,
+                       pf_path_shorten(expansion->composer->recipe->home, file->path),
+                       pf_file_line(file, outline->conflict));
 }
 
 void pf_expand(PfComposer *composer, PfPart *part, const PfRead *read, GString *out)

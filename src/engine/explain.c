@@ -78,6 +78,19 @@ static void explain_note(PfReport *report, const cJSON *part)
                    pf_json_string(part, "reason"));
 }
 
+static void explain_front_matter(PfReport *report, const cJSON *part)
+{
+    const cJSON *block;
+    cJSON_ArrayForEach (block, pf_json_get(part, "frontMatter")) {
+        pf_report_gap(report);
+        pf_report_line(report, PF_BOLD, "Dropped as front matter: %s, lines %d-%d",
+                       pf_json_string(block, "path"), (int)pf_json_int(block, "firstLine"),
+                       (int)pf_json_int(block, "lastLine"));
+        if (pf_json_string(block, "text"))
+            pf_report_verbatim(report, PF_DIM, pf_json_string(block, "text"));
+    }
+}
+
 void pf_explain(PfReport *report, const cJSON *build)
 {
     const cJSON *parts = pf_json_get(build, "parts");
@@ -102,5 +115,7 @@ void pf_explain(PfReport *report, const cJSON *build)
         if (pf_json_get(part, "reason"))
             explain_note(report, part);
     pf_report_table_end(report);
+    cJSON_ArrayForEach (part, parts)
+        explain_front_matter(report, part);
     pf_report_list(report, PF_BAD, "Problems", pf_json_get(build, "problems"));
 }

@@ -17,5 +17,6 @@ core_sources += files(
   'setup.c',
   'status.c',
   'vet.c',
+  'warnings.c',
   'world.c',
 )

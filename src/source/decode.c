@@ -1,5 +1,7 @@
 #include "source/decode.h"
 
+#include "source/frontmatter.h"
+
 static const struct {
     const char *mark;
     size_t len;
@@ -64,55 +66,45 @@ const char *pf_next_line(const char *line)
     return *end ? end + 1 : end;
 }
 
-static bool ends_line(const char *at)
+bool pf_ends_line(const char *at)
 {
     at += strspn(at, " \t\r");
     return *at == '\n' || !*at;
 }
 
-static const char *skip_blank_lines(const char *line)
+const char *pf_skip_blank_lines(const char *line)
 {
-    while (*line && ends_line(line))
+    while (*line && pf_ends_line(line))
         line = pf_next_line(line);
     return line;
 }
 
-static bool is_dashes(const char *line)
+static size_t lines_between(const char *start, const char *end)
 {
-    return strncmp(line, "---", 3) == 0 && ends_line(line + 3);
+    return pf_count_byte(start, (size_t)(end - start), '\n');
 }
 
-/* "key: value" or "key:", where the key is one word. A sentence with a colon is not one. */
-static bool is_key_line(const char *line)
-{
-    size_t len = strcspn(line, ": \t\r\n#");
-    return len && line[len] == ':' && (!line[len + 1] || g_ascii_isspace(line[len + 1]));
-}
-
-/* Text between two rulers is not front matter, and stays. */
-static const char *skip_front_matter(const char *text)
-{
-    bool keyed = false;
-    if (!is_dashes(text))
-        return text;
-    for (const char *line = pf_next_line(text); *line; line = pf_next_line(line)) {
-        if (is_dashes(line))
-            return keyed || line == pf_next_line(text) ? pf_next_line(line) : text;
-        bool continues = keyed && (*line == ' ' || *line == '\t' || strncmp(line, "- ", 2) == 0);
-        if (is_key_line(line))
-            keyed = true;
-        else if (!continues && !ends_line(line) && *line != '#')
-            break;
-    }
-    return text;
-}
-
-PfText *pf_prompt_text(const PfText *text)
+PfText *pf_prompt_text(const PfText *text, PfOrigin *origin)
 {
     /* With no LF at all, a CR can only be the end of a line. */
     g_autofree char *lines =
         strchr(text->str, '\n') ? NULL : g_strdelimit(g_strdup(text->str), "\r", '\n');
-    const char *start =
-        skip_blank_lines(skip_front_matter(skip_blank_lines(lines ? lines : text->str)));
-    return pf_tidy(start, strlen(start));
+    const char *whole = lines ? lines : text->str;
+    const char *start = pf_skip_blank_lines(whole);
+    PfMatter matter = pf_find_front_matter(start);
+    *origin = (PfOrigin){
+        .first_line = 1 + lines_between(whole, start),
+        .matter_line = 1 + lines_between(whole, matter.start),
+        .doubtful = matter.kind == PF_MATTER_DOUBTFUL,
+    };
+    if (matter.kind != PF_MATTER_METADATA)
+        return pf_tidy(start, strlen(start));
+
+    const char *rest = pf_skip_blank_lines(matter.end);
+    origin->front_matter = pf_tidy(matter.start, (size_t)(matter.end - matter.start));
+    origin->dropped_lines = lines_between(matter.start, rest);
+    if (start == matter.start)
+        return pf_tidy(rest, strlen(rest));
+    g_autoptr(GString) kept = g_string_append(g_string_new_len(start, matter.start - start), rest);
+    return pf_tidy(kept->str, kept->len);
 }

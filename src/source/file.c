@@ -1,7 +1,20 @@
 #include "source/file.h"
 
 #include "base/strings.h"
-#include "source/decode.h"
+
+/* A list of the values that were made from a file's text. */
+typedef struct PfDerived {
+    void *(*derive)(const PfText *text);
+    void *value;
+    struct PfDerived *next;
+} PfDerived;
+
+static void derived_clear(void *data)
+{
+    PfDerived *derived = data;
+    pf_unref(derived->value);
+    pf_unref(derived->next);
+}
 
 static void file_clear(void *data)
 {
@@ -13,6 +26,7 @@ static void file_clear(void *data)
     pf_unref(file->bytes);
     pf_unref(file->decoded);
     pf_unref(file->prompt);
+    pf_unref(file->origin.front_matter);
     pf_unref(file->derived);
 }
 
@@ -59,8 +73,16 @@ PfText *pf_file_prompt_text(PfFile *file, GError **error)
     const PfText *decoded = pf_file_decoded(file, error);
     PF_LOCK(&file->lock);
     if (decoded && !file->prompt)
-        file->prompt = pf_prompt_text(decoded);
+        file->prompt = pf_prompt_text(decoded, &file->origin);
     return file->prompt;
+}
+
+size_t pf_file_line(const PfFile *file, const char *at)
+{
+    const PfOrigin *origin = &file->origin;
+    const char *text = file->prompt->str;
+    size_t line = origin->first_line + pf_count_byte(text, (size_t)(at - text), '\n');
+    return line < origin->matter_line ? line : line + origin->dropped_lines;
 }
 
 const PfDigest *pf_file_digest(PfFile *file)
@@ -75,7 +97,13 @@ void *pf_file_derive(PfFile *file, void *(*derive)(const PfText *text))
 {
     const PfText *text = pf_file_prompt_text(file, NULL);
     PF_LOCK(&file->lock);
-    if (text && !file->derived)
-        file->derived = derive(text);
-    return file->derived;
+    PfDerived *derived = file->derived;
+    while (derived && derived->derive != derive)
+        derived = derived->next;
+    if (text && !derived) {
+        derived = pf_new(PfDerived, derived_clear);
+        *derived = (PfDerived){derive, derive(text), file->derived};
+        file->derived = derived;
+    }
+    return derived ? derived->value : NULL;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/digest.h"
-#include "base/text.h"
+#include "source/decode.h"
 
 #include <sys/types.h>
 
@@ -22,14 +22,15 @@ typedef struct {
     mode_t mode;
     uid_t owner;
     PfText *bytes;
-    GError *error; /* why there are no bytes; it holds no path, so it can stand in a prompt */
+    GError *error;   /* why there are no bytes; it holds no path, so it can stand in a prompt */
+    PfOrigin origin; /* set once pf_file_prompt_text() has given a text */
 
     /* Private: what was worked out from the bytes so far. */
     pthread_mutex_t lock;
     PfText *decoded;
     PfText *prompt;
     PfDigest digest;
-    void *derived;
+    struct PfDerived *derived;
 } PfFile;
 
 PfFile *pf_file_new(const char *path, PfReadKind kind);
@@ -41,5 +42,8 @@ PfText *pf_file_decoded(PfFile *file, GError **error);
 PfText *pf_file_prompt_text(PfFile *file, GError **error);
 const PfDigest *pf_file_digest(PfFile *file);
 
-/* Keeps one shared value, made from the prompt text by the first caller's `derive`. */
+/* The line of the file that `at`, a place in its prompt text, comes from. */
+size_t pf_file_line(const PfFile *file, const char *at);
+
+/* The shared value that `derive` makes of the prompt text. Each `derive` runs once. */
 void *pf_file_derive(PfFile *file, void *(*derive)(const PfText *text));

@@ -2,6 +2,7 @@ core_sources += files(
   'confine.c',
   'decode.c',
   'file.c',
+  'frontmatter.c',
   'look.c',
   'source.c',
   'walk.c',

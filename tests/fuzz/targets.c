@@ -1,6 +1,6 @@
 /* libFuzzer targets for the parsing that we wrote. PF_FUZZ_TARGET picks one. */
 #include "base/io.h"
-#include "compose/compose.h"
+#include "compose/composer.h"
 #include "compose/registry.h"
 #include "config/settings.h"
 #include "fs/rulename.h"
@@ -51,8 +51,12 @@ static void fuzz_json_files(PfText *bytes)
 static void fuzz_front_matter(PfText *bytes)
 {
     pf_auto(PfText) text = pf_decode(bytes, NULL);
-    pf_auto(PfText) clean = text ? pf_prompt_text(text) : NULL;
+    PfOrigin origin = {0};
+    pf_auto(PfText) clean = text ? pf_prompt_text(text, &origin) : NULL;
+    pf_unref(origin.front_matter);
     require_text(clean ? clean->str : "");
+    pf_auto(PfText) trimmed = clean ? pf_trim(clean, 64) : NULL;
+    require_text(trimmed ? trimmed->str : "");
 }
 
 static void fuzz_registry(PfText *bytes)

@@ -166,7 +166,8 @@ static int pass_span(MD_SPANTYPE type, void *detail, void *data)
 
 static int refuse_loose_chat(MD_TEXTTYPE type, const MD_CHAR *text, MD_SIZE size, void *data)
 {
-    return !((Fences *)data)->in_code && memmem(text, size, SECRET, strlen(SECRET));
+    /* Only a negative value makes md4c give up. */
+    return !((Fences *)data)->in_code && memmem(text, size, SECRET, strlen(SECRET)) ? -1 : 0;
 }
 
 /* A Markdown parser is the judge of what is inside a fence. */
@@ -206,6 +207,33 @@ static void a_trim_keeps_head_and_tail_and_fills_its_limit(void **state)
     }
 }
 
+/* Whether a Markdown parser finds SECRET outside all fences. */
+static bool is_outside_fences(const char *text)
+{
+    const MD_PARSER parser = {0,         0,         enter_block,      leave_block,
+                              pass_span, pass_span, refuse_loose_chat};
+    return md_parse(text, (MD_SIZE)strlen(text), &parser, &(Fences){0}) != 0;
+}
+
+static void a_trim_leaves_its_marker_and_what_follows_outside_fences(void **state)
+{
+    static const char *const code[] = {"word ",       "日本語",    "\n",      "\n\n",
+                                       "\n```\n",     "\n````c\n", "\n~~~\n", "\n- ```\n  ",
+                                       "\n> ~~~\n> ", "`",         NULL};
+    g_autoptr(GRand) rand = g_rand_new_with_seed(SEED);
+    for (int round = 0; round < 3000; round++) {
+        pf_auto(PfText) text = pf_text_from(random_text(rand, code, 200));
+        glong limit = g_rand_int_range(rand, 32, 400);
+        pf_auto(PfText) trimmed = pf_trim(text, (size_t)limit);
+        if (!trimmed)
+            continue;
+        g_autofree char *marked = pf_substitute(trimmed->str, "[prismfacet:", SECRET);
+        g_autofree char *followed = g_strconcat(trimmed->str, "\n\n" SECRET, NULL);
+        assert_true(g_utf8_strlen(trimmed->str, -1) <= limit);
+        assert_true(is_outside_fences(marked) && is_outside_fences(followed));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -213,6 +241,7 @@ int main(void)
         folder_test(a_prompt_is_valid_text_and_within_its_limits_or_a_problem),
         folder_test(no_chat_text_closes_its_fence),
         cmocka_unit_test(a_trim_keeps_head_and_tail_and_fills_its_limit),
+        cmocka_unit_test(a_trim_leaves_its_marker_and_what_follows_outside_fences),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,7 +20,9 @@ static void front_matter_goes_and_rulers_stay(void **state)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         pf_auto(PfText) raw = text_of(cases[i][0]);
-        pf_auto(PfText) clean = pf_prompt_text(raw);
+        PfOrigin origin;
+        pf_auto(PfText) clean = pf_prompt_text(raw, &origin);
+        pf_unref(origin.front_matter);
         assert_string_equal(clean->str, cases[i][1]);
     }
 }
