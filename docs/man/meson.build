@@ -1,14 +1,14 @@
 scdoc = find_program('scdoc', required: false)
 if scdoc.found()
-  foreach section : ['1', '5']
+  foreach page : ['prismfacet.1', 'prismfacet.5', 'mount.fuse.prismfacet.8']
     custom_target(
-      input: 'prismfacet.@0@.scd'.format(section),
-      output: 'prismfacet.' + section,
+      input: page + '.scd',
+      output: page,
       command: scdoc,
       feed: true,
       capture: true,
       install: true,
-      install_dir: get_option('mandir') / 'man' + section,
+      install_dir: get_option('mandir') / 'man' + page.split('.')[-1],
     )
   endforeach
   install_symlink(

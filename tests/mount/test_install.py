@@ -70,6 +70,13 @@ def test_a_clone_installs_and_serves_prompts_even_from_a_moved_prefix(built):
         check_main_job(machine, "PATH=/mnt/moved/bin:$PATH")
 
 
+def test_lintian_finds_nothing_in_the_package(built):
+    [package] = (built / "package").iterdir()
+    done = subprocess.run(["lintian", "--allow-root", "--display-info", "--pedantic", package],
+                          capture_output=True, text=True, timeout=100)
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr
+
+
 def test_the_package_installs_serves_prompts_and_leaves_nothing_when_removed(built):
     [package] = (built / "package").iterdir()
     with throwaway_machine() as machine:
