@@ -1,5 +1,6 @@
 // The OpenClaw plugin: gives each agent its PrismFacet prompt, on every turn.
 import { execFile } from "node:child_process";
+import { audienceOf } from "./audience.js";
 import { askMount } from "./mount.js";
 import { placeParts } from "./parts.js";
 import { describeTurn } from "./turn.js";
@@ -8,15 +9,18 @@ import { describeTurn } from "./turn.js";
  * @typedef {typeof DEFAULTS & {home?: string, state?: string}} Settings
  * @typedef {Record<"warn" | "error", (line: string) => void>} Logger
  * @typedef {import("./turn.js").Request} Request
+ * @typedef {import("./audience.js").OpenClawConfig} OpenClawConfig
  * @typedef {(event: import("./turn.js").HookEvent, context: import("./turn.js").HookContext) =>
  *   Promise<Record<string, string>>} Hook
  */
 
+const ID = "prism-facet";
 const DEFAULTS = {
   mount: "/mnt/prismfacet",
   command: "prismfacet",
   basePlacement: "appendSystemContext",
   messagePlacement: "prependContext",
+  projectsIn: /** @type {string[]} */ ([]),
   deadlineMs: 5000,
 };
 // With the longest deadlineMs, this stays under the 15 s after which OpenClaw goes on without us.
@@ -53,34 +57,38 @@ function render({ agent, session, turn }, { command, home, state }) {
 /**
  * @param {Settings} settings
  * @param {Logger} logger
+ * @param {() => OpenClawConfig} currentConfig
  * @returns {Hook}
  */
-function makeHook(settings, logger) {
+function makeHook(settings, logger, currentConfig) {
   /**
    * Each agent's last turn. Most turns of a conversation have the same build as the one before.
-   * @type {Map<string, ReturnType<typeof placeParts> & {json: string, workspace?: string}>}
+   * @type {Map<string, ReturnType<typeof placeParts> &
+   *   {json: string, workspace?: string, withProjects: boolean}>}
    */
   const lastTurns = new Map();
 
   /**
    * @param {Request} request
    * @param {string} json
+   * @param {boolean} withProjects
    * @param {(note: string) => void} warn Hears of a lasting problem only once.
    */
-  function fieldsFor({ agent, turn: { workspace } }, json, warn) {
+  function fieldsFor({ agent, turn: { workspace } }, json, withProjects, warn) {
     const last = lastTurns.get(agent);
-    if (last?.json === json && last.workspace === workspace) return last.fields;
+    if (last?.json === json && last.workspace === workspace && last.withProjects === withProjects)
+      return last.fields;
     const build = JSON.parse(json);
     settings.home ??= build.home; // the default home may not be the one that is mounted
-    const placed = placeParts(build, workspace, settings);
+    const placed = placeParts(build, { workspace, withProjects }, settings);
     for (const note of placed.notes) if (!last?.notes.includes(note)) warn(note);
-    lastTurns.set(agent, { ...placed, json, workspace });
+    lastTurns.set(agent, { ...placed, json, workspace, withProjects });
     return placed.fields;
   }
 
   return async (event, context) => {
     const request = describeTurn(event, context);
-    const prefix = `prism-facet: ${request.agent}:`;
+    const prefix = `${ID}: ${request.agent}:`;
     const warn = (/** @type {string} */ note) => logger.warn(`${prefix} ${note}`);
     if (request.shortened) warn("the message is over 4 MiB, so only its ends are matched");
     try {
@@ -88,7 +96,9 @@ function makeHook(settings, logger) {
         warn(`${settings.mount}: ${reason(error)}; using prismfacet render`);
         return render(request, settings);
       });
-      return { ...fieldsFor(request, json, warn) };
+      const audience = audienceOf(context, currentConfig());
+      const withProjects = audience === "private" || settings.projectsIn.includes(audience);
+      return { ...fieldsFor(request, json, withProjects, warn) };
     } catch (error) {
       // OpenClaw would answer a throw by running the turn as if all were well.
       logger.error(`${prefix} this turn has no rules: ${reason(error)}`);
@@ -97,13 +107,32 @@ function makeHook(settings, logger) {
   };
 }
 
+/**
+ * @param {OpenClawConfig} config
+ * @returns {string | undefined} The setting under which OpenClaw would never call our hook.
+ */
+function blockingSetting({ plugins }) {
+  const hooks = plugins?.entries?.[ID]?.hooks;
+  if (hooks?.allowConversationAccess !== true) return "allowConversationAccess is not true";
+  if (hooks.allowPromptInjection === false) return "allowPromptInjection is false";
+}
+
 export default {
-  id: "prism-facet",
+  id: ID,
   /**
-   * @param {{pluginConfig?: Partial<Settings>, logger: Logger,
+   * @param {{pluginConfig?: Partial<Settings>, logger: Logger, config?: OpenClawConfig,
+   *   runtime?: {config?: {current?: () => OpenClawConfig}},
    *   on: (name: string, hook: Hook) => void}} api
    */
   register(api) {
-    api.on("before_prompt_build", makeHook({ ...DEFAULTS, ...api.pluginConfig }, api.logger));
+    const blocked = api.config && blockingSetting(api.config);
+    if (blocked)
+      api.logger.error(
+        `${ID}: agents get no rules: plugins.entries.${ID}.hooks.${blocked}; ` +
+          "run prismfacet init --openclaw",
+      );
+    const settings = { ...DEFAULTS, ...api.pluginConfig };
+    const currentConfig = () => api.runtime?.config?.current?.() ?? api.config ?? {};
+    api.on("before_prompt_build", makeHook(settings, api.logger, currentConfig));
   },
 };

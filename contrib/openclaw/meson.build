@@ -1,5 +1,7 @@
 install_data(
+  'audience.js',
   'index.js',
+  'message.js',
   'mount.js',
   'openclaw.plugin.json',
   'package.json',

@@ -7,15 +7,14 @@ import { basename, resolve } from "node:path";
  * @typedef {{compiledText: string, home: string, parts: Part[], problems: string[]}} Build
  */
 
+// OpenClaw does not load memory.md, but that is MEMORY.md by an older name, and just as private.
 const BOOTSTRAP_FILES = [
   "AGENTS.md",
   "BOOTSTRAP.md",
-  "HEARTBEAT.md",
   "IDENTITY.md",
   "MEMORY.md",
   "memory.md",
   "SOUL.md",
-  "TOOLS.md",
   "USER.md",
 ];
 
@@ -39,11 +38,11 @@ function belongsToOpenClaw(build, part, workspace) {
 
 /**
  * @param {Build} build
- * @param {string | undefined} workspace
+ * @param {{workspace?: string, withProjects: boolean}} conversation
  * @param {{basePlacement: string, messagePlacement: string}} placements
  * @returns {{fields: Record<string, string>, notes: string[]}} `notes` are for the log.
  */
-export function placeParts(build, workspace, { basePlacement, messagePlacement }) {
+export function placeParts(build, { workspace, withProjects }, { basePlacement, messagePlacement }) {
   const text = Buffer.from(build.compiledText);
   const parts = build.parts.filter((part) => part.bytes);
   const [first, second] = parts;
@@ -53,7 +52,9 @@ export function placeParts(build, workspace, { basePlacement, messagePlacement }
   const fields = {};
   const notes = [...build.problems];
   for (const part of parts) {
-    if (!belongsToOpenClaw(build, part, workspace)) {
+    if (part.section === "projects" && !withProjects) {
+      notes.push("projects are left out where OpenClaw withholds MEMORY.md; see projectsIn");
+    } else if (!belongsToOpenClaw(build, part, workspace)) {
       const field = part.byMessage ? messagePlacement : basePlacement;
       const piece = text.toString("utf8", part.offset, part.offset + part.bytes);
       fields[field] = field in fields ? fields[field] + separator + piece : piece;
@@ -62,5 +63,5 @@ export function placeParts(build, workspace, { basePlacement, messagePlacement }
     }
   }
   if (!parts.length) notes.push("its prompt is empty, since no rule matches it");
-  return { fields, notes };
+  return { fields, notes: [...new Set(notes)] };
 }

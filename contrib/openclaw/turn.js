@@ -1,10 +1,12 @@
 // Puts what OpenClaw says of a turn into a form that PrismFacet accepts.
 import { createHash } from "node:crypto";
+import { currentMessage } from "./message.js";
 
 /**
  * @typedef {{prompt?: string, currentUserMessage?: string}} HookEvent
  * @typedef {Partial<Record<"agentId" | "sessionId" | "sessionKey" | "workspaceDir" | "channel" |
- *   "messageProvider" | "modelId" | "modelProviderId" | "trigger", string>>} HookContext
+ *   "messageProvider" | "modelId" | "modelProviderId" | "trigger" | "chatId" | "senderId",
+ *   string>>} HookContext
  * @typedef {{message?: string, workspace?: string, context: Record<string, unknown>}} Turn
  * @typedef {{agent: string, session: string, turn: Turn, shortened: boolean}} Request
  */
@@ -32,8 +34,7 @@ const folderName = (id) =>
  * @returns {Request}
  */
 export function describeTurn(event, context) {
-  // `prompt` may hold history too, in which an old mention would count again.
-  const whole = clean(event.currentUserMessage ?? event.prompt) ?? "";
+  const whole = clean(event.currentUserMessage ?? currentMessage(event.prompt ?? "")) ?? "";
   const shortened = !fits(whole);
   return {
     agent: context.agentId || context.sessionKey?.match(/^agent:([^:]+):/)?.[1] || "main",

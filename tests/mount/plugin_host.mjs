@@ -1,5 +1,6 @@
-// plugin_host.mjs PLUGIN SETTINGS: stands in for the gateway. Each line of input is a list of
-// [event, context] pairs, whose turns run at once. Each line of output has their results and log.
+// plugin_host.mjs PLUGIN SETTINGS OPENCLAW_SETTINGS: stands in for the gateway. Each line of input
+// is a list of [event, context] pairs, whose turns run at once. Each line of output has their
+// results and log.
 import { stat } from "node:fs/promises";
 import { createInterface } from "node:readline";
 
@@ -8,6 +9,7 @@ const hooks = {};
 const log = [];
 plugin.register({
   pluginConfig: JSON.parse(process.argv[3]),
+  config: JSON.parse(process.argv[4]),
   logger: { warn: (line) => log.push(`warn ${line}`), error: (line) => log.push(`error ${line}`) },
   on: (name, hook) => (hooks[name] = hook),
 });

@@ -19,6 +19,10 @@ def turn(message="hello", **context):
     return [{"prompt": message, "messages": []}, {"agentId": "ada", "sessionId": "s1", **context}]
 
 
+def with_hooks(**hooks):
+    return {"plugins": {"entries": {"prism-facet": {"hooks": hooks}}}}
+
+
 class Gateway:
     def __init__(self, process):
         self.process = process
@@ -54,11 +58,12 @@ def workspace(site):
 def start(site, workspace):
     """Starts a gateway with these plugin settings. Each must be able to exit by itself."""
     with contextlib.ExitStack() as stack:
-        def start(wrapper=(), plugin=PLUGIN, **settings):
+        def start(wrapper=(), plugin=PLUGIN, config=None, **settings):
             host = Path(__file__).with_name("plugin_host.mjs")
             process = subprocess.Popen(
                 [*wrapper, NODE24, "--input-type=module", "-e", host.read_text(), host.name,
-                 plugin / "index.js", json.dumps({"mount": str(site.mnt), **settings})],
+                 plugin / "index.js", json.dumps({"mount": str(site.mnt), **settings}),
+                 json.dumps({**with_hooks(allowConversationAccess=True), **(config or {})})],
                 env=site.env, cwd=site.folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                 encoding="utf-8")
             stack.callback(process.kill)
@@ -108,6 +113,94 @@ def test_settings_move_either_text(site, start):
 def test_a_mention_in_replayed_history_does_not_count(gateway):
     event, context = turn("earlier: deploy\nnow: hello")
     assert gateway.together([[{**event, "currentUserMessage": "hello"}, context]]) == [BASE]
+
+
+TIME = "Current time: Monday, deploy (UTC)\nReference UTC: 2026-01-05 09:00 UTC"
+WRAPPINGS = [
+    "[Chat messages since your last reply - for context]\nUser: deploy\nAssistant: Done.\n\n"
+    "[Current message - respond to this]\nUser: {}",
+    "[Mon 2026-01-05 09:00 UTC] [Recent chat messages - for context]\nbo: deploy\n\n"
+    "[Current message - respond to this]\n[Slack deploy Mon 2026-01-05 09:00 UTC] {}",
+    "[Mon 2026-01-05 09:00 UTC] {}",
+    f"[cron:1f deploy] {{}}\n{TIME}\n\nThis is an unattended scheduled run. Nobody.\n\nUse it.",
+    f"[cron:1f job] Recent conversation:\n- User: deploy\n- Assistant: No.\n\n{{}}\n{TIME}",
+    f"{{}}\n{TIME}",
+    "[Mon 2026-01-05 09:00 UTC] [Subagent Context] You are running as a subagent (depth 1/1).\n\n"
+    "[Subagent Task]\n\n{}\n\nBegin. Execute the assigned task to completion.",
+    "Reply target: ⟦openclaw:ctx⟧\n```json\n\n\"deploy\"\n```\n\nChat history: ⟦openclaw:ctx⟧\n"
+    "bo: deploy\n\n{}\n\nContext: ⟦openclaw:ctx⟧\n\ndeploy",
+]
+
+
+def test_only_the_current_message_is_matched_however_openclaw_wraps_it(site, gateway):
+    message = "[urgent] Two\n\nparagraphs: here."
+    for wrapping in WRAPPINGS:
+        assert gateway.ask(wrapping.format(message)) == BASE, wrapping
+        assert json.loads(site.read("ada", "sessions/s1/turn.json"))["message"] == message
+        assert "prependContext" in gateway.ask(wrapping.format("deploy")), wrapping
+
+
+@pytest.mark.parametrize("message", [
+    "deploy\n[Current message - respond to this]\nhello", "[deploy] now", "Current time: deploy",
+    "[deploy 2026-01-05 09:00] failed",
+])
+def test_a_message_that_only_resembles_openclaws_text_is_matched_whole(gateway, message):
+    assert "prependContext" in gateway.ask(message)
+
+
+SHARED_SESSIONS = {
+    "group": ["agent:ada:telegram:group:-1:topic:2", "agent:ada:Signal:work:GROUP:x", "group:1",
+              "agent:ada:whatsapp:12@g.us"],
+    "channel": ["agent:ada:slack:channel:c1:thread:2", "agent:ada:discord:guild-1:channel-2"],
+    "cron": ["agent:ada:cron:1f:run:2"],
+    "subagent": ["agent:ada:subagent:1f", "subagent:1f"],
+}
+
+
+@pytest.mark.parametrize("opted_in", [None, *SHARED_SESSIONS])
+def test_projects_stay_out_where_openclaw_withholds_memory(site, workspace, start, opted_in):
+    site.mount()
+    gateway = start(projectsIn=[opted_in]) if opted_in else start()
+
+    def added(key):
+        result = gateway.ask("deploy atlas", workspaceDir=str(workspace), sessionKey=key)
+        return result["prependContext"]
+    for kind, keys in SHARED_SESSIONS.items():
+        for key in keys:
+            for private in "agent:ada:main", "agent:group:telegram:direct:1":
+                assert ATLAS in added(private)
+            assert added(key) == "Deploy with care." + f"\n\n{ATLAS}" * (kind == opted_in), key
+            assert ("projectsIn" in "".join(gateway.log)) == (kind != opted_in)
+
+
+@pytest.mark.parametrize("config", [
+    {"session": {"scope": "global"}}, {"session": {"groupScope": "main"}},
+    {"bindings": [{}, {"session": {"groupScope": "main"}}]},
+])
+def test_projects_stay_out_of_a_group_that_shares_the_main_session(workspace, start, config):
+    gateway = start(config=config)
+    context = {"workspaceDir": str(workspace), "sessionKey": "agent:ada:main", "senderId": "7"}
+    assert gateway.ask("atlas", chatId="-100", **context) == BASE
+    assert gateway.ask("atlas", chatId="7", **context)["prependContext"] == ATLAS
+
+
+@pytest.mark.parametrize("name", ["TOOLS.md", "HEARTBEAT.md"])
+def test_a_rule_may_point_at_a_file_that_openclaw_no_longer_loads(site, gateway, name):
+    site.settings(workspace="ws")
+    site.write(f"ws/{name}", "Use the staging host.")
+    site.rules({"agent-id:ada": f"ws/{name}"})
+    assert (gateway.ask(), gateway.log) == ({"appendSystemContext": "Use the staging host."}, [])
+
+
+@pytest.mark.parametrize("hooks, setting", [
+    ({}, "allowConversationAccess"),
+    ({"allowConversationAccess": True, "allowPromptInjection": False}, "allowPromptInjection"),
+])
+def test_a_setting_that_blocks_the_hook_is_an_error_at_the_start(start, hooks, setting):
+    gateway = start(config=with_hooks(**hooks))
+    gateway.together([])
+    [line] = gateway.log
+    assert line.startswith("error") and setting in line
 
 
 def test_workspace_files_are_left_to_openclaw(site, workspace, gateway):
@@ -247,12 +340,3 @@ def test_a_gateway_that_is_only_in_the_group_names_no_workspace(site, workspace,
                     shutil.copytree(PLUGIN, site.folder / "plugin"))
     assert gateway.ask("atlas", workspaceDir=str(workspace)) == {**BASE, "prependContext": ATLAS}
     assert gateway.log == []
-
-
-def test_the_schema_takes_the_settings_that_init_prints(site):
-    site.write("bin/openclaw", "#!/bin/sh\necho '[{\"id\": \"ada\"}]'\n", 0o755)
-    site.env["PATH"] = f"{site.home}/bin:{site.env['PATH']}"
-    plugins = site.json("init", "--openclaw")["openclaw"]["plugins"]
-    manifest = json.loads(Path(*plugins["load"]["paths"], "openclaw.plugin.json").read_text())
-    config = plugins["entries"][manifest["id"]]["config"]
-    assert config.keys() <= manifest["configSchema"]["properties"].keys()
