@@ -149,6 +149,3 @@ PfRun pf_run_exec, pf_run_mcp;
 cJSON *pf_describe_prompt(PfCall *call, const PfPrompt *prompt);
 /* inspect.c: the text, which for an MCP caller leaves out all that is from a workspace. */
 PfText *pf_visible_text(PfCall *call, const PfBuild *build);
-/* openclaw.c: merges OpenClaw's agents into the settings, and adds what to tell it to `report`. */
-bool pf_set_up_openclaw(PfCall *call, const cJSON *agents, cJSON *report, GError **error);
-cJSON *pf_ask_openclaw(GError **error);

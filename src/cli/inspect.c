@@ -1,5 +1,5 @@
 /* The commands that look at the home as it is now, and record nothing. */
-#include "cli/cli.h"
+#include "cli/openclaw.h"
 
 cJSON *pf_run_list(PfCall *call, GError **error)
 {
@@ -108,7 +108,9 @@ cJSON *pf_run_explain(PfCall *call, GError **error)
 
 cJSON *pf_run_check(PfCall *call, GError **error)
 {
-    return pf_engine_check(pf_call_engine(call), pf_progress);
+    cJSON *report = pf_engine_check(pf_call_engine(call), pf_progress);
+    pf_openclaw_check(call, report);
+    return report;
 }
 
 void pf_print_check(PfReport *out, const cJSON *report)

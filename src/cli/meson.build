@@ -13,6 +13,8 @@ cli_sources = files(
   'mount.c',
   'mountpoint.c',
   'openclaw.c',
+  'openclaw_check.c',
+  'openclaw_command.c',
   'output.c',
   'render.c',
   'rendered.c',

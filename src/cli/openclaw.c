@@ -1,32 +1,11 @@
-/* init --openclaw: takes over OpenClaw's agents, and works out the settings that it needs. */
+/* init --openclaw: takes over OpenClaw's agents, and gives it the settings that it needs. */
+#include "cli/openclaw.h"
+
 #include "base/io.h"
 #include "base/path.h"
-#include "cli/cli.h"
 #include "source/decode.h"
 
-#define LIST_COMMAND "openclaw agents list --json"
-
-/* Its own settings are JSON5 with includes and variables, so only it can say what they come to. */
-cJSON *pf_ask_openclaw(GError **error)
-{
-    g_autofree char *output = NULL;
-    int status = 0;
-    if (!g_spawn_command_line_sync(LIST_COMMAND, &output, NULL, &status, NULL))
-        return pf_fail_null(error, PF_ERROR_FAILED, "cannot run openclaw; is it on the PATH?");
-    if (status != 0)
-        return pf_fail_null(error, PF_ERROR_FAILED, LIST_COMMAND " failed");
-
-    g_auto(PfJson) json = {0};
-    if (!pf_json_parse(&json, "the output of " LIST_COMMAND, output, strlen(output), error))
-        return NULL;
-    bool ok = cJSON_IsArray(json.root);
-    for (const cJSON *agent = json.root->child; ok && agent; agent = agent->next)
-        ok = pf_json_string(agent, "id");
-    if (!ok)
-        return pf_fail_null(error, PF_ERROR_INVALID,
-                            LIST_COMMAND " gave no list of agents with ids");
-    return g_steal_pointer(&json.root);
-}
+#define SERVER_NAME "prompt-rules"
 
 static cJSON *child(cJSON *object, const char *key)
 {
@@ -81,39 +60,115 @@ static bool merge_agents(const char *home, const cJSON *agents, GPtrArray *notes
                         pf_io_sync_name(path, error));
 }
 
-/* OpenClaw starts its servers with a bare environment, so every path is spelt out. */
-static cJSON *openclaw_settings(const PfCall *call)
+/* The user's load paths, with ours in place of any other copy of the plugin, which would hide it.
+ */
+static void put_load_paths(cJSON *patch, const cJSON *plugins)
 {
-    char *home = call->folders.home;
-    char *state = call->folders.state;
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *plugin = pf_path_shipped("openclaw");
-    g_autofree char *mounted = pf_find_mount(call, NULL, NULL);
-    g_autofree char *usual = pf_default_mountpoint();
-
-    cJSON *root = cJSON_CreateObject();
-    pf_json_put_strv(child(child(root, "plugins"), "load"), "paths", (char *[]){plugin, NULL});
-    cJSON *entry = child(child(child(root, "plugins"), "entries"), "prism-facet");
-    cJSON_AddTrueToObject(entry, "enabled");
-    cJSON_AddTrueToObject(child(entry, "hooks"), "allowConversationAccess");
-    cJSON *config = child(entry, "config");
-    pf_json_put(config, "mount", mounted ? mounted : usual);
-    pf_json_put(config, "command", program);
-    pf_json_put(config, "home", home);
-    pf_json_put(config, "state", state);
-
-    cJSON *server = child(child(child(root, "mcp"), "servers"), "prompt-rules");
-    pf_json_put(server, "command", program);
-    pf_json_put_strv(server, "args", (char *[]){"mcp", "--home", home, "--state", state, NULL});
-    return root;
+    g_autofree char *ours = pf_path_shipped("openclaw");
+    g_auto(GStrv) old = pf_json_to_strv(pf_json_get(pf_json_get(plugins, "load"), "paths"));
+    g_autoptr(GPtrArray) paths = pf_strings_new();
+    bool placed = false;
+    PF_EACH_STRING (path, old) {
+        bool is_copy = pf_openclaw_is_plugin(path);
+        if (!is_copy || !placed)
+            pf_strings_add(paths, "%s", is_copy ? ours : path);
+        placed |= is_copy;
+    }
+    if (!placed)
+        pf_strings_add(paths, "%s", ours);
+    pf_json_put_strings(child(patch, "load"), "paths", paths);
 }
 
-bool pf_set_up_openclaw(PfCall *call, const cJSON *agents, cJSON *report, GError **error)
+/* An empty `allow` allows every plugin, so adding ours to it would switch the others off. */
+static void put_allow_and_deny(cJSON *patch, const cJSON *plugins)
+{
+    const cJSON *allow = pf_json_get(plugins, "allow");
+    if (cJSON_GetArraySize(allow) && pf_openclaw_find_id(allow) < 0) {
+        cJSON *longer = cJSON_Duplicate(allow, true);
+        cJSON_AddItemToArray(longer, cJSON_CreateString(PF_PLUGIN_ID));
+        cJSON_AddItemToObject(patch, "allow", longer);
+    }
+    const cJSON *deny = pf_json_get(plugins, "deny");
+    if (pf_openclaw_find_id(deny) >= 0) {
+        cJSON *shorter = cJSON_Duplicate(deny, true);
+        for (int index; (index = pf_openclaw_find_id(shorter)) >= 0;)
+            cJSON_DeleteItemFromArray(shorter, index);
+        cJSON_AddItemToObject(patch, "deny", shorter);
+    }
+}
+
+static void put_plugin(cJSON *entry, const cJSON *old, const PfCall *call, const char *program)
+{
+    cJSON_AddTrueToObject(entry, "enabled");
+    cJSON_AddTrueToObject(child(entry, "hooks"), "allowConversationAccess");
+    cJSON_AddTrueToObject(child(entry, "hooks"), "allowPromptInjection");
+
+    g_autofree char *mounted = pf_find_mount(call, NULL, NULL);
+    g_autofree char *usual = pf_default_mountpoint();
+    const cJSON *old_config = pf_json_get(old, "config");
+    const char *old_home = pf_json_string(old_config, "home");
+    bool keeps_mount = pf_json_get(old_config, "mount") &&
+                       (!old_home || g_str_equal(old_home, call->folders.home));
+    cJSON *config = child(entry, "config");
+    if (!keeps_mount)
+        pf_json_put(config, "mount", mounted ? mounted : usual);
+    pf_json_put(config, "command", program);
+    pf_json_put(config, "home", call->folders.home);
+    pf_json_put(config, "state", call->folders.state);
+}
+
+/* Any --allow that the user gave the server stays. */
+static void put_server(cJSON *server, const cJSON *old, const PfCall *call, const char *program)
+{
+    g_auto(GStrv) old_args = pf_json_to_strv(pf_json_get(old, "args"));
+    g_autoptr(GPtrArray) args = pf_strings_new();
+    pf_strings_extend_strv(args, (char *[]){"mcp", "--home", call->folders.home, "--state",
+                                            call->folders.state, NULL});
+    const char *previous = "";
+    PF_EACH_STRING (arg, old_args) {
+        if (g_str_has_prefix(arg, "--allow") || g_str_equal(previous, "--allow"))
+            pf_strings_add(args, "%s", arg);
+        previous = arg;
+    }
+    pf_json_put(server, "command", program);
+    pf_json_put_strings(server, "args", args);
+}
+
+/* OpenClaw starts its servers with a bare environment, so every path is spelt out. */
+static cJSON *make_patch(const PfCall *call, const cJSON *plugins, const cJSON *mcp)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    cJSON *patch = cJSON_CreateObject();
+    put_load_paths(child(patch, "plugins"), plugins);
+    put_allow_and_deny(child(patch, "plugins"), plugins);
+    put_plugin(child(child(child(patch, "plugins"), "entries"), PF_PLUGIN_ID),
+               pf_json_get(pf_json_get(plugins, "entries"), PF_PLUGIN_ID), call, program);
+    put_server(child(child(child(patch, "mcp"), "servers"), SERVER_NAME),
+               pf_json_get(pf_json_get(mcp, "servers"), SERVER_NAME), call, program);
+    return patch;
+}
+
+bool pf_openclaw_set_up(PfCall *call, const cJSON *agents, cJSON *report, GError **error)
 {
     g_autoptr(GPtrArray) notes = pf_strings_new();
-    if (!merge_agents(call->folders.home, agents, notes, error))
+    if (!merge_agents(call->folders.home, agents, notes, error) ||
+        !pf_openclaw_remember(call, error))
         return false;
+    g_autoptr(cJSON) plugins = pf_openclaw_get("plugins", error);
+    g_autoptr(cJSON) mcp = plugins ? pf_openclaw_get("mcp", error) : NULL;
+    if (!mcp)
+        return false;
+
+    /* If OpenClaw refuses, as where its settings are read-only, the user still needs the patch. */
+    cJSON *patch = make_patch(call, plugins, mcp);
+    g_autoptr(GError) refusal = NULL;
     pf_json_put_strings(report, "agents", notes);
-    cJSON_AddItemToObject(report, "openclaw", openclaw_settings(call));
+    cJSON_AddItemToObject(report, "openclaw", patch);
+    cJSON_AddBoolToObject(report, "applied", pf_openclaw_patch(patch, &refusal));
+    cJSON_AddTrueToObject(report, "healthy");
+    cJSON_AddArrayToObject(report, "problems");
+    if (refusal)
+        pf_openclaw_problem(report, "%s", refusal->message);
+    pf_openclaw_check_enabled(plugins, report);
     return true;
 }

@@ -1,4 +1,4 @@
-"""A real OpenClaw gateway, set up with what `init --openclaw` prints."""
+"""A real OpenClaw gateway, set up by `init --openclaw`."""
 
 import contextlib
 import json
@@ -36,8 +36,10 @@ def offline_settings(model):
     }
 
 
-def request(path, body=None):
+def request(path, body=None, session_key=None):
     headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
+    if session_key:
+        headers["x-openclaw-session-key"] = session_key
     call = urllib.request.Request(GATEWAY + path, body and json.dumps(body).encode(), headers)
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with direct.open(call, timeout=120) as response:
@@ -53,14 +55,16 @@ class Gateway:
         settings = offline_settings(self.model)
         path = self.site.folder / ".openclaw/openclaw.json"
         path.parent.mkdir()
+        settings["plugins"] = {"allow": ["memory-core"]}
+        settings["mcp"] = {"servers": {"prompt-rules": {
+            "command": "prismfacet", "args": ["mcp", "--allow", "agent-id:"]}}}
         path.write_text(json.dumps(settings))
-        printed = self.site.json("init", "--openclaw", timeout=120)["openclaw"]
-        printed["mcp"]["servers"]["prompt-rules"]["args"] += ["--allow", "agent-id:"]
-        path.write_text(json.dumps({**settings, **printed}))
+        self.site.run("init", "--openclaw", timeout=120)
+        assert json.loads(path.read_text())["plugins"]["allow"] == ["memory-core", "prism-facet"]
 
     @contextlib.contextmanager
     def running(self):
-        # Without our variables, only the printed settings can lead to the home.
+        # Without our variables, only its own settings can lead to the home.
         env = {name: value for name, value in self.site.env.items() if "PRISMFACET" not in name}
         with open(self.log, "wb") as log:
             process = subprocess.Popen(
@@ -85,12 +89,12 @@ class Gateway:
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
-    def say(self, message, agent="ada", conversation="first"):
+    def say(self, message, agent="ada", conversation="first", history=(), session_key=None):
         """Runs a turn, and returns the last request that the model got for it."""
         earlier = len(self.model.requests)
         reply = request("/v1/chat/completions", {
             "model": f"openclaw/{agent}", "user": conversation,
-            "messages": [{"role": "user", "content": message}]})
+            "messages": [*history, {"role": "user", "content": message}]}, session_key)
         assert REPLY in reply["choices"][0]["message"]["content"], self.log.read_text()
         return [each for each in self.model.requests[earlier:] if message in strings(each)][-1]
 
@@ -140,6 +144,32 @@ def test_a_project_comes_only_when_mentioned_and_leaves_the_system_prompt_alone(
     assert ["It maps the seabed." in strings(each) for each in [before, during, after]] == [
         False, True, False]
     assert system_text(before) == system_text(during)
+
+
+def test_a_project_stays_out_where_openclaw_withholds_memory(site, gateway):
+    workspace = gateway.workspace("ada")
+    (workspace / "MEMORY.md").write_text("Secret.\n\n| Project | File |\n|-|-|\n| atlas | a.md |\n")
+    (workspace / "a.md").write_text("It maps the seabed.")
+    for kind in "direct", "group", "channel":
+        sent = strings(gateway.say("How is atlas?", session_key=f"agent:ada:irc:{kind}:1"))
+        assert ("Secret." in sent) == ("It maps the seabed." in sent) == (kind == "direct")
+
+
+def test_a_mention_in_an_earlier_message_does_not_count(site, gateway):
+    site.rules({"mention:deploy": "prompts/reviewer.md"})
+    history = [{"role": "user", "content": "deploy"}, {"role": "assistant", "content": "Done."}]
+    for message, counts in ("Thank you", False), ("Now deploy again", True):
+        sent = strings(gateway.say(message, conversation=message, history=history))
+        assert ("Read every line." in sent) == counts
+
+
+def test_check_asks_openclaw_whether_the_plugin_may_run(site, gateway):
+    assert site.json("check")["problems"] == []
+    settings = json.loads((site.folder / ".openclaw/openclaw.json").read_text())
+    settings["plugins"]["allow"].remove("prism-facet")
+    other = site.write(site.folder / "other.json", settings)
+    done = site.run("check", status=1, env={**site.env, "OPENCLAW_CONFIG_PATH": str(other)})
+    assert "plugins.allow" in done.stdout
 
 
 def test_a_context_rule_follows_the_model(site, gateway):
