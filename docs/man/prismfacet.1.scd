@@ -44,8 +44,9 @@ Options go anywhere before a *--*. Every command takes these.
 
 *init* [*--openclaw*]
 	Make a home with a small working example, overwriting nothing.
-	*--openclaw* adds OpenClaw's agents to the settings, and prints what to add
-	to OpenClaw's own. It can be run again.
+	For a real fleet, the home starts with no rules. *--openclaw* adds
+	OpenClaw's agents to the settings, and adds the plugin and the MCP server to
+	OpenClaw's own, through *openclaw config patch*. It can be run again.
 
 *mount* [_DIR_] [*-f*|*--foreground*] [*--read-only*] [*--allow-group* _GROUP_]
 	Serve the prompts on _DIR_, and return once reads work. _DIR_ is
@@ -73,8 +74,10 @@ Options go anywhere before a *--*. Every command takes these.
 	current until stopped.
 
 *exec* _AGENT_ *--* _COMMAND_...
-	Run _COMMAND_ with *{}* as the prompt's path. Refuses an unknown agent, and
-	a prompt that is empty or has a problem.
+	Run _COMMAND_ with the prompt's path in *PRISMFACET_PROMPT*. The path also
+	replaces *{}* where that is a whole argument, the whole value of
+	_NAME_*={}*, or *"{}"* within such a value. Refuses an unknown agent, and a
+	prompt that is empty or has a problem.
 
 *mcp* [*--allow* _PREFIX_]...
 	Serve *add*, *remove*, *list*, *test* and *reload-routers* as MCP tools,
@@ -92,7 +95,8 @@ Options go anywhere before a *--*. Every command takes these.
 
 *check*
 	Find every problem in the home. Warns of keys that have no rule, and of
-	rules that no agent gets.
+	rules that no agent gets. If OpenClaw uses the home, also finds the settings
+	under which it would skip the plugin.
 
 ## Rules
 

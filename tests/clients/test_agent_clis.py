@@ -1,10 +1,10 @@
-"""`prismfacet exec` with each recipe in docs/clients.md, and settings that lead to the mock."""
+"""Each recipe in docs/clients.md, and settings that lead to the mock."""
 
 import json
 import subprocess
 
 import pytest
-from clients.model import REPLY, system_text
+from clients.model import REPLY, strings, system_text
 
 PROMPT = "Write a test first.\n\nKeep ${UNSET_NAME} and 日本語 as they are."
 
@@ -22,7 +22,8 @@ def claude(site, url):
 
 def codex(site, url):
     provider = f'model_providers.mock={{name="mock", base_url="{url}/v1", wire_api="responses"}}'
-    return ["codex", "-c", "model_instructions_file={}", "-c", provider,
+    script = 'exec codex -c "developer_instructions=$(jq -Rs . "$0")" "$@"'
+    return ["sh", "-c", script, "{}", "-c", provider,
             "-c", "model_provider=mock", "exec", "--skip-git-repo-check", "--model", "m"]
 
 
@@ -30,8 +31,12 @@ def gemini(site, url):
     site.env.update(GOOGLE_GEMINI_BASE_URL=url, GEMINI_API_KEY="x")
     write_json(site.folder / ".gemini/settings.json", {
         "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": False}},
+        "context": {"loadMemoryFromIncludeDirectories": True},
         "privacy": {"usageStatisticsEnabled": False}})
-    return ["env", "GEMINI_SYSTEM_MD={}", "gemini", "--model", "m", "-p"]
+    folder = site.folder / "ada"
+    folder.mkdir()
+    site.run("render", "ada", "-o", folder / "GEMINI.md")
+    return ["gemini", "--include-directories", folder, "--model", "m", "-p"]
 
 
 def opencode(site, url):
@@ -51,12 +56,19 @@ def pi(site, url):
     return ["pi", "--append-system-prompt", "{}", "--offline", "--model", "mock/m", "-p"]
 
 
+OWN_INSTRUCTIONS = {codex: "You are a coding agent running in the Codex CLI",
+                    gemini: "Security and Safety Rules"}
+
+
 @pytest.mark.parametrize("recipe", [claude, codex, gemini, opencode, pi])
-def test_the_model_gets_the_prompt(site, confine, model, recipe):
+def test_the_model_gets_the_prompt_beside_the_programs_own(site, confine, model, recipe):
     confine(site).write("prompts/ada.md", PROMPT)
     site.rules({"agent-id:ada": "prompts/ada.md"})
     model.requests.clear()
-    done = site.run("exec", "ada", "--", *recipe(site, model.url), "Hello",
-                    stdin=subprocess.DEVNULL, timeout=120)
+    command = recipe(site, model.url)
+    start = [] if recipe is gemini else ["prismfacet", "exec", "ada", "--"]
+    done = site.command([*start, *command, "Hello"], stdin=subprocess.DEVNULL, timeout=120)
     assert REPLY in done.stdout
-    assert any(PROMPT in system_text(request) for request in model.requests)
+    text_of = strings if recipe is gemini else system_text
+    assert any(PROMPT in text and OWN_INSTRUCTIONS.get(recipe, "") in text
+               for text in map(text_of, model.requests))
