@@ -241,3 +241,40 @@ def test_the_longest_message_is_matched_against_ten_thousand_projects(site):
     site.mount()
     message = "project " * (MIB // 2 - 2) + "9999"
     assert site.turn("ada", "s", message) == "Base.\n\n## Project: project 9999\n\nLast.\n"
+
+
+def warnings(site):
+    site.ego(ada={}, bo={})
+    return site.json("check")["warnings"]
+
+
+@pytest.mark.parametrize("memory, warning", [
+    (TABLE.encode() + "More.\n".encode("utf-16-le"), "MEMORY.md: line 4 holds a NUL"),
+    ("---\na: b\n---\n<!--\n-->\n" + TABLE + "\n| Titan | p/titan.md |",
+     "MEMORY.md:10: the project Titan adds nothing: p/titan.md: "),
+    ((TABLE + "| Titan | /t.md |").replace("\n", "\r\n"), "MEMORY.md:4: the project Titan"),
+    (TABLE + "| Titan | p |", "is a folder"),
+    (TABLE + "| | p/atlas.md |", "MEMORY.md:4: the row adds nothing"),
+    ("| Project | Notes |\n|-|-|\n" + ROW * 2, "MEMORY.md:3: this table of projects adds nothing"),
+])
+def test_check_names_a_project_that_would_be_missed(site, memory, warning):
+    register(site, memory)
+    assert any(warning in each for each in warnings(site))
+
+
+@pytest.mark.parametrize("settings, folder", [
+    ({"workspace": "wz/{agent}"}, "wz"), ({"workspace": "shared"}, "shared"),
+    ({"workspace": "prompts/a.md"}, "prompts/a.md"),
+    ({"agents": {"bo": {"workspace": "ws/{agent}"}}}, "ws/bo")])
+def test_check_names_a_workspace_that_is_not_there(site, settings, folder):
+    register(site)
+    site.write("prismfacet.json", "\n" + json.dumps({"ego": "ego.json", **settings}))
+    [warning] = warnings(site)
+    assert f'prismfacet.json:2: "workspace" needs the folder {folder}: ' in warning
+
+
+@pytest.mark.parametrize("memory", [
+    TABLE + "| Titan | TBD |\n| | |", "Notes.", "| Project | Status |\n|-|-|\n| Atlas | Done |"])
+def test_check_is_quiet_about_sound_memories_and_agents_with_no_folder(site, memory):
+    register(site, memory)
+    assert warnings(site) == []
