@@ -25,6 +25,7 @@ static bool write_record(PfEngine *engine, PfPrompt *prompt)
         .base_hash = base->build->hash.hex,
         .base_len = base->build->text->len,
         .base_changed = base->changed,
+        .forget_mark = prompt->stamp->forget_mark,
     };
     return pf_history_add(engine->history, &record);
 }

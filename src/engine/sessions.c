@@ -9,6 +9,7 @@ typedef struct {
     PfText *bytes;  /* as written, or NULL while there is no turn */
     uint64_t turn;  /* the serial of this writing */
     PfStamp *stamp; /* outlives the slot, which is only a cache */
+    uint64_t forget_mark;
 } Session;
 
 struct PfSessions {
@@ -136,6 +137,7 @@ bool pf_session_write(PfEngine *engine, PfSessionKey key, PfTurnForm form, PfTex
     sessions->bytes += bytes->len;
     session->bytes = pf_ref(bytes);
     session->form = form;
+    session->forget_mark = pf_history_forget_mark(engine->history);
     renew_stamp(session);
     slot->stamp = pf_ref(session->stamp);
     pf_lru_put(engine->turns, name, slot, 4 * bytes->len + 4096);
@@ -182,6 +184,8 @@ static PfPrompt *refresh(PfEngine *engine, PfSessionKey key, bool peek, GError *
             slot->stamp = pf_ref(then->stamp);
     }
     PfPrompt *prompt = slot ? pf_slot_refresh(engine, slot, peek, error) : NULL;
+    if (prompt)
+        prompt->stamp->forget_mark = then->forget_mark;
 
     PF_LOCK(&engine->sessions->lock);
     Session *now = g_hash_table_lookup(engine->sessions->by_name, name);

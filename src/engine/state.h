@@ -77,8 +77,9 @@ typedef struct {
 struct PfStamp {
     PfDigest hash;
     int64_t changed;
-    _Atomic uint64_t recorded; /* the history's era when it went on record, or 0 */
-    pthread_mutex_t recording; /* so that two first readers make one record */
+    _Atomic uint64_t recorded;    /* the history's era when it went on record, or 0 */
+    _Atomic uint64_t forget_mark; /* that of a session's turn, or 0 */
+    pthread_mutex_t recording;    /* so that two first readers make one record */
 };
 
 typedef struct PfSessions PfSessions;

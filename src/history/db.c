@@ -1,26 +1,31 @@
 #include "history/db.h"
 
+#include "base/io.h"
 #include "base/strings.h"
 #include "history/folder.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 
-#define VERSION 1
 #define PAGE_SIZE 4096
 #define SET_ASIDE ".corrupt-"
 #define PATIENCE (250 * PF_MS) /* with another writer; once spent, none until a write succeeds */
+#define PATIENCE_WITH_OUR_OWN PF_SECOND /* longer, since it covers their checkpoints too */
 
 struct PfDb {
     char *folder;
     char *name;
     char *path;
-    const char *schema;
+    char *lock_path;
+    const PfSchema *schema;
     _Atomic uint64_t opening;
     _Atomic int64_t wanted_log_limit;
 
     pthread_mutex_t lock; /* guards all below */
     sqlite3 *handle;
+    int writer_lock; /* a descriptor while it is held, or -1 */
     GHashTable *statements;
     GPtrArray *active; /* statements to reset */
     PfDbMode mode;
@@ -46,6 +51,7 @@ static void db_clear(void *data)
     g_free(db->folder);
     g_free(db->name);
     g_free(db->path);
+    g_free(db->lock_path);
     g_free(db->trouble);
 }
 
@@ -59,12 +65,14 @@ static void reset(void *statement)
     sqlite3_reset(statement);
 }
 
-PfDb *pf_db_new(const char *folder, const char *name, const char *schema)
+PfDb *pf_db_new(const char *folder, const char *name, const PfSchema *schema)
 {
     PfDb *db = pf_new(PfDb, db_clear);
     db->folder = g_strdup(folder);
     db->name = g_strdup(name);
     db->path = g_build_filename(folder, name, NULL);
+    db->lock_path = g_strconcat(db->path, ".lock", NULL);
+    db->writer_lock = -1;
     db->schema = schema;
     db->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
     db->active = g_ptr_array_new_with_free_func(reset);
@@ -157,7 +165,34 @@ static int64_t read_version(PfDb *db)
     return pf_db_run(db, "PRAGMA user_version", "");
 }
 
-static void create_schema(PfDb *db)
+static unsigned latest_version(const PfDb *db)
+{
+    return g_strv_length((char **)db->schema->steps);
+}
+
+/*
+ * SQLite up to 3.51.2 can lose a commit that restarts the write-ahead log just as another
+ * connection begins a checkpoint (sqlite.org/wal.html#walresetbug). Its own write lock ends before
+ * the checkpoint that follows a commit, so this one covers both, until pf_db_end(). The checkpoint
+ * on closing needs none, as it runs only when there is no other connection.
+ */
+static bool lock_out_writers(PfDb *db)
+{
+    if (db->failure || db->writer_lock >= 0)
+        return !db->failure;
+    if (!pf_state_prepare(db->folder, db->lock_path, &db->failure))
+        return false;
+    db->writer_lock = open(db->lock_path, O_RDWR | O_CLOEXEC);
+    if (db->writer_lock >= 0 &&
+        pf_io_lock(db->writer_lock, db->trouble ? 0 : PATIENCE_WITH_OUR_OWN))
+        return true;
+    if (errno == EWOULDBLOCK)
+        return check(db, SQLITE_BUSY);
+    return pf_fail(&db->failure, PF_ERROR_FAILED, "%s: %s", db->lock_path, g_strerror(errno));
+}
+
+/* All the steps are one transaction, so a crash leaves the file as it was. */
+static void migrate(PfDb *db)
 {
     /* SQLite does not wait for a lock while it changes the journal mode. */
     int code;
@@ -165,9 +200,12 @@ static void create_schema(PfDb *db)
                                                 NULL)) == SQLITE_BUSY;)
         if (!wait_for_writer(db, attempts++))
             break;
-    if (check(db, code) && execute(db, "BEGIN IMMEDIATE") && read_version(db) == 0) {
-        execute(db, db->schema);
-        execute(db, "PRAGMA user_version = " G_STRINGIFY(VERSION));
+    check(db, code);
+    execute(db, "BEGIN IMMEDIATE");
+    for (int64_t version = MAX(read_version(db), 0); version < latest_version(db); version++) {
+        g_autofree char *mark = g_strdup_printf("PRAGMA user_version = %" PRId64, version + 1);
+        execute(db, db->schema->steps[version]);
+        execute(db, mark);
     }
     execute(db, "COMMIT");
 }
@@ -181,18 +219,20 @@ static void open_file(PfDb *db)
     sqlite3_busy_handler(db->handle, wait_for_writer, db);
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     int64_t version = read_version(db);
-    if (version > VERSION) {
+    if (version > latest_version(db)) {
         pf_error_set(&db->failure, PF_ERROR_FAILED,
-                     "%s is from a newer PrismFacet (schema %" PRId64 ", ours is %d) and is left "
+                     "%s is from a newer PrismFacet (schema %" PRId64 ", ours is %u) and is left "
                      "untouched; upgrade, or use another state folder",
-                     db->path, version, VERSION);
+                     db->path, version, latest_version(db));
         return;
     }
     /* Without a sync on each commit, a record survives kill -9, though maybe not a power cut. */
     execute(db, "PRAGMA synchronous = NORMAL; PRAGMA recursive_triggers = ON; "
                 "PRAGMA temp_store = MEMORY; PRAGMA secure_delete = FAST; PRAGMA cache_size = 256");
-    if (version == 0 && !db->failure)
-        create_schema(db);
+    if (db->schema->overwrites)
+        execute(db, "PRAGMA secure_delete = ON");
+    if (version < latest_version(db) && lock_out_writers(db))
+        migrate(db);
     if (!db->failure)
         sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     db->opening++;
@@ -253,6 +293,8 @@ bool pf_db_begin(PfDb *db, PfDbMode mode)
         g_ptr_array_set_size(db->active, 0);
         close_file(db);
     }
+    if (mode != PF_DB_READ)
+        lock_out_writers(db);
     if (mode == PF_DB_WRITE)
         apply_log_limit(db);
     if (mode != PF_DB_BARE)
@@ -273,6 +315,9 @@ bool pf_db_end(PfDb *db, GError **error)
         close_file(db); /* which rolls back */
     else if (db->failure && db->handle && !sqlite3_get_autocommit(db->handle))
         sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL);
+    if (db->writer_lock >= 0)
+        pf_io_unlock(db->writer_lock); /* closing is not enough while a fork holds a copy */
+    pf_close(&db->writer_lock);
 
     GError *failure = g_steal_pointer(&db->failure);
     if (failure || db->mode == PF_DB_WRITE)
@@ -281,6 +326,35 @@ bool pf_db_end(PfDb *db, GError **error)
     if (failure)
         g_propagate_error(error, failure);
     return !failure;
+}
+
+bool pf_db_is_writing(const PfDb *db)
+{
+    return db->mode == PF_DB_WRITE;
+}
+
+/* VACUUM works through a copy. That must not fill the memory, nor take private text to /tmp. */
+bool pf_db_vacuum(PfDb *db, GError **error)
+{
+    char *sql = sqlite3_mprintf("PRAGMA temp_store = FILE; PRAGMA temp_store_directory = %Q;"
+                                "VACUUM; PRAGMA temp_store = MEMORY",
+                                db->folder);
+    pf_db_begin(db, PF_DB_BARE);
+    execute(db, sql);
+    sqlite3_free(sql);
+    return pf_db_end(db, error);
+}
+
+bool pf_db_empty_log(PfDb *db, int attempts, GError **error)
+{
+    bool blocked = true;
+    pf_db_begin(db, PF_DB_BARE);
+    while (blocked && attempts--)
+        blocked = pf_db_run(db, "PRAGMA wal_checkpoint(TRUNCATE)", "");
+    return pf_db_end(db, error) &&
+           (!blocked || pf_fail(error, PF_ERROR_BUSY,
+                                "another program holds the history open, so its log still has "
+                                "the text; close that program and try again"));
 }
 
 void pf_db_limit_log(PfDb *db, int64_t bytes)

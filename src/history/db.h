@@ -16,8 +16,14 @@ typedef struct PfDb PfDb; /* a shared value */
 
 #define PF_UNWRITABLE "the history cannot be written: "
 
-/* `schema` makes version 1, the only one so far. It must outlive the result. */
-PfDb *pf_db_new(const char *folder, const char *name, const char *schema);
+typedef struct {
+    /* SQL, ending in NULL. Step N takes a file from user_version N to N + 1, and never changes. */
+    const char *const *steps;
+    bool overwrites; /* zeroes the pages that it frees, which costs writes */
+} PfSchema;
+
+/* `schema` must outlive the result. An older file is migrated when it is opened. */
+PfDb *pf_db_new(const char *folder, const char *name, const PfSchema *schema);
 
 typedef enum {
     PF_DB_READ,
@@ -28,6 +34,8 @@ typedef enum {
 /* Call pf_db_end() whatever this returns. */
 bool pf_db_begin(PfDb *db, PfDbMode mode);
 bool pf_db_end(PfDb *db, GError **error);
+/* Whether the work under way began with PF_DB_WRITE. */
+bool pf_db_is_writing(const PfDb *db);
 
 /*
  * Binds a statement, which is cached by the address of `sql`. `types` has a letter for each
@@ -44,6 +52,11 @@ int64_t pf_db_finish(PfDb *db, sqlite3_stmt *statement);
 int64_t pf_db_changed(PfDb *db);
 int64_t pf_db_inserted(PfDb *db);
 #define pf_db_string(statement, column) ((const char *)sqlite3_column_text(statement, column))
+
+/* Together these leave nothing on disk that was deleted. Call them outside any other work. */
+bool pf_db_vacuum(PfDb *db, GError **error);
+bool pf_db_empty_log(PfDb *db, int attempts, GError **error);
+#define PF_DB_INSIST 20 /* attempts that wait some seconds for a reader to finish */
 
 /* Bounds the write-ahead log, from the next write on. */
 void pf_db_limit_log(PfDb *db, int64_t bytes);

@@ -1,12 +1,14 @@
 /* The history's schema, and its health. */
 #include "history/store.h"
 
+#include <inttypes.h>
+
 /*
  * Each text is stored once. That of a turn is its `prefix`, less the last newline, plus its `body`.
  * Source digests are texts too, under hashes that start with "s". The triggers drop a text along
  * with the last thing that needs it.
  */
-static const char schema[] =
+static const char version_1[] =
     "CREATE TABLE texts (id INTEGER PRIMARY KEY, hash TEXT NOT NULL UNIQUE, prefix INTEGER,"
     "  size INTEGER NOT NULL, body BLOB NOT NULL);"
     "CREATE INDEX texts_by_prefix ON texts (prefix) WHERE prefix IS NOT NULL;"
@@ -32,6 +34,16 @@ static const char schema[] =
     "    AND NOT EXISTS (SELECT 1 FROM texts WHERE prefix = old.prefix);"
     "END;";
 
+/* The limits, and what tells which records are in use: an agent's last read and its last turn. */
+static const char version_2[] =
+    "ALTER TABLE served ADD COLUMN last_read INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE served ADD COLUMN last_turn INTEGER;"
+    "UPDATE served SET last_read = strftime('%s') * 1000, last_turn ="
+    "  (SELECT max(id) FROM records WHERE agent = served.agent AND session != "
+    "'');" PF_LIMITS_SCHEMA("records");
+
+static const PfSchema schema = {.steps = (const char *const[]){version_1, version_2, NULL}};
+
 static void history_clear(void *data)
 {
     PfHistory *history = data;
@@ -39,13 +51,17 @@ static void history_clear(void *data)
     pf_unref(history->spool);
     g_hash_table_unref(history->bases);
     g_free(history->trouble);
+    g_free(history->folder);
+    g_free(history->forgotten);
 }
 
 PfHistory *pf_history_new(const char *folder)
 {
     PfHistory *history = pf_new(PfHistory, history_clear);
-    history->db = pf_db_new(folder, "history.db", schema);
+    history->db = pf_db_new(folder, "history.db", &schema);
     history->spool = pf_spool_new(folder, "history-1.spool", PF_RECORD_FIELDS);
+    history->folder = g_strdup(folder);
+    history->forgotten = g_build_filename(folder, "forgotten", NULL);
     history->bases = pf_table_new(NULL);
     history->unchecked = INT64_MAX / 2;
     return history;
@@ -53,13 +69,22 @@ PfHistory *pf_history_new(const char *folder)
 
 uint64_t pf_history_era(PfHistory *history)
 {
-    return 1 + history->losses + pf_db_opening(history->db);
+    /* It also moves twice a day, which keeps each agent's `last_read` current. */
+    uint64_t half_days = (uint64_t)(g_get_monotonic_time() / (PF_DAY_MS / 2 * PF_MS));
+    return 1 + history->losses + pf_db_opening(history->db) + half_days;
 }
 
 void pf_history_problems(PfHistory *history, GPtrArray *problems)
 {
     pf_history_settle(history, NULL);
     pf_db_problems(history->db, problems);
+    int64_t needed = history->needed_mib;
+    if (needed)
+        pf_strings_add(problems,
+                       "the history is over keepMiB: it keeps nothing but what agents are being "
+                       "served now, and that alone does not fit; raise keepMiB to %" PRId64
+                       " or more",
+                       needed);
     PF_LOCK(&history->lock);
     if (history->trouble)
         pf_strings_add(problems, PF_UNWRITABLE "%s", history->trouble);

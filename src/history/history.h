@@ -9,6 +9,7 @@
 typedef struct PfHistory PfHistory; /* a shared value */
 
 PfHistory *pf_history_new(const char *folder);
+/* Nothing is erased before this is called, nor by a lower limit until that has lasted. */
 void pf_history_set_limits(PfHistory *history, int64_t days, int64_t mib);
 
 #define PF_NO_SESSION "" /* that of a record which is no turn */
@@ -25,6 +26,7 @@ typedef struct {
     const char *base_hash;
     size_t base_len;      /* the base is this much of the text, with a newline as its last byte */
     int64_t base_changed; /* its mtime, in microseconds */
+    uint64_t forget_mark; /* from when a session's turn was written, or 0 */
 } PfRecord;
 
 /* Keeps every turn, but another prompt only if it differs from the agent's last. */
@@ -63,6 +65,8 @@ GPtrArray *pf_history_sessions(PfHistory *history, PfSelection selection, GError
 /* The one prompt whose hash starts with `prefix`. */
 PfText *pf_history_text(PfHistory *history, const char *prefix, GError **error);
 
+/* A turn that carries this mark stays off the record if its session is forgotten later. Never 0. */
+uint64_t pf_history_forget_mark(const PfHistory *history);
 /* Erases a conversation from the disk, and says how many records it had. */
 bool pf_history_forget(PfHistory *history, const char *agent, const char *session, int64_t *count,
                        GError **error);

@@ -65,8 +65,10 @@ static bool store(PfHistory *history, const PfRecord *record)
 {
     PfDb *db = history->db;
     pf_db_run(db,
-              "INSERT INTO served VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE"
-              "  SET hash = ?2, time = ?3, changed = ?4 WHERE hash != ?2",
+              "INSERT INTO served VALUES (?1, ?2, ?3, ?4, ?3, NULL) ON CONFLICT DO UPDATE"
+              "  SET hash = ?2, time = iif(hash = ?2, time, ?3),"
+              "  changed = iif(hash = ?2, changed, ?4), last_read = max(last_read, ?3)"
+              "  WHERE hash != ?2 OR last_read < ?3 - 3600000",
               "ssii", record->agent, record->base_hash, record->time_ms, record->base_changed);
     if (!*record->session && is_latest(db, record))
         return false;
@@ -77,10 +79,10 @@ static bool store(PfHistory *history, const PfRecord *record)
     int64_t sources = store_text(history, key.hex, record->sources, 0, 0);
     pf_db_run(db, "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?)", "issiii", record->time_ms,
               record->agent, record->session, (int64_t)record->uid, text, sources);
+    if (*record->session)
+        pf_db_run(db, "UPDATE served SET last_turn = ? WHERE agent = ?", "is", pf_db_inserted(db),
+                  record->agent);
     history->unchecked += ROW_BYTES;
-    /* A command that has not read the settings leaves the limits to the next that has. */
-    if (history->keep_bytes && history->unchecked > pf_history_batch_bytes(history) / 2)
-        pf_history_apply_limits(history);
     return true;
 }
 
@@ -113,8 +115,13 @@ static bool unspool(const char *const *fields, bool stored, void *data)
     record.uid = (uid_t)g_ascii_strtoull(number, &number, 10);
     record.base_len = g_ascii_strtoull(number, &number, 10);
     size_t len = strlen(text);
-    return record.base_len <= len && g_str_equal(pf_digest(text, len).hex, record.hash) &&
-           store(batch->history, &record);
+    PfHistory *history = batch->history;
+    bool added = record.base_len <= len && g_str_equal(pf_digest(text, len).hex, record.hash) &&
+                 store(history, &record);
+    /* A command that has not read the settings leaves the limits to the next that has. */
+    if (history->keep_bytes && history->unchecked > pf_history_batch_bytes(history) / 2)
+        pf_history_apply_limits(history);
+    return added;
 }
 
 bool pf_history_settle(PfHistory *history, GError **error)
@@ -154,12 +161,12 @@ static bool spool(PfHistory *history, const PfRecord *record, PfSpoolState *stat
 {
     if (!pf_spool_lock(history->spool, state, error))
         return false;
-    /* It gets this far only while the database refuses. */
-    bool written = state->size > (size_t)history->keep_bytes / 4
-                       ? pf_fail(error, PF_ERROR_FULL, "its spool is full")
-                       : write_record(history, record, state, error);
+    bool full = state->size > (size_t)history->keep_bytes / 4; /* while the database refuses */
+    bool done = pf_history_is_forgotten(history, record) ||
+                (full ? pf_fail(error, PF_ERROR_FULL, "its spool is full")
+                      : write_record(history, record, state, error));
     pf_spool_unlock(history->spool);
-    return written;
+    return done;
 }
 
 bool pf_history_add(PfHistory *history, const PfRecord *record)

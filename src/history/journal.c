@@ -10,7 +10,7 @@
 #define PRUNE_EVERY (3600 * PF_SECOND)
 
 /* A rule's value is its paths, one a line, or NULL for no rule. */
-static const char schema[] =
+static const char version_1[] =
     "CREATE TABLE changes (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, who TEXT,"
     "  via TEXT NOT NULL, batch INTEGER NOT NULL, resumes INTEGER);"
     "CREATE TABLE deltas (change INTEGER, name TEXT, before TEXT, after TEXT,"
@@ -18,6 +18,12 @@ static const char schema[] =
     "CREATE TABLE rules (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;"
     "CREATE TABLE seen (id INTEGER PRIMARY KEY CHECK (id = 1), fingerprint INTEGER NOT NULL);"
     "CREATE TABLE kept (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, value BLOB NOT NULL);";
+static const char version_2[] = PF_LIMITS_SCHEMA("changes");
+
+static const PfSchema schema = {
+    .steps = (const char *const[]){version_1, version_2, NULL},
+    .overwrites = true,
+};
 
 /* The fields of an entry in the spool. */
 enum {
@@ -31,6 +37,7 @@ enum {
 static void journal_clear(void *data)
 {
     PfJournal *journal = data;
+    pf_journal_scrub(journal);
     pf_unref(journal->db);
     pf_unref(journal->spool);
 }
@@ -38,7 +45,7 @@ static void journal_clear(void *data)
 PfJournal *pf_journal_new(const char *folder)
 {
     PfJournal *journal = pf_new(PfJournal, journal_clear);
-    journal->db = pf_db_new(folder, "journal.db", schema);
+    journal->db = pf_db_new(folder, "journal.db", &schema);
     journal->spool = pf_spool_new(folder, "journal-1.spool", FIELDS);
     pf_db_limit_log(journal->db, LOG_BYTES);
     return journal;
@@ -152,14 +159,17 @@ bool pf_journal_post(PfJournal *journal, const PfJournalEntry *entry)
     return posted;
 }
 
+static PfLimits limits_of(PfDb *db, int64_t days)
+{
+    return pf_limits_update(db, days * PF_DAY_MS, INT64_MAX);
+}
+
 static void prune(PfDb *db, int64_t days)
 {
     pf_db_begin(db, PF_DB_WRITE);
-    int64_t last =
-        pf_db_run(db,
-                  "SELECT max(id) FROM changes WHERE time < ?"
-                  "  AND id <= (SELECT max(id) FROM changes) - ?",
-                  "ii", g_get_real_time() / PF_MS - days * PF_DAY_MS, CHANGES_ALWAYS_KEPT);
+    int64_t expired = pf_limits_last_expired(db, "changes", limits_of(db, days));
+    int64_t newest = pf_db_run(db, "SELECT max(id) FROM changes", "");
+    int64_t last = MIN(expired, newest - CHANGES_ALWAYS_KEPT);
     pf_db_run(db, "DELETE FROM changes WHERE id <= ?", "i", last);
     pf_db_run(db, "DELETE FROM deltas WHERE change <= ?", "i", last);
     pf_db_run(db,
@@ -171,18 +181,30 @@ static void prune(PfDb *db, int64_t days)
 
 void pf_journal_tidy(PfJournal *journal, int64_t days)
 {
+    PfDb *db = journal->db;
     int64_t now = g_get_monotonic_time();
-    if (now >= journal->prune_at) {
-        prune(journal->db, days);
+    pf_db_begin(db, PF_DB_READ);
+    bool due = limits_of(db, days).unsaved || now >= journal->prune_at;
+    /* The first time, scrub what a crash or an older version may have left. */
+    if (!journal->prune_at) {
+        journal->stale_log = true;
+        if (pf_db_run(db, "PRAGMA freelist_count", ""))
+            journal->stale_file = true;
+    }
+    pf_db_end(db, NULL);
+    if (due) {
+        prune(db, days);
         journal->prune_at = now + PRUNE_EVERY;
     }
-    pf_db_shed(journal->db);
+    pf_journal_scrub(journal);
+    pf_db_shed(db);
 }
 
 void pf_journal_problems(PfJournal *journal, GPtrArray *problems)
 {
     g_autoptr(GPtrArray) before = pf_strings_new();
     pf_journal_settle(journal, NULL);
+    pf_journal_scrub(journal);
     pf_db_problems(journal->db, before);
     if (before->len) {
         pf_db_begin(journal->db, PF_DB_WRITE);

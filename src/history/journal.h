@@ -41,7 +41,10 @@ cJSON *pf_journal_list(PfJournal *journal, int64_t limit, GError **error);
  */
 GPtrArray *pf_journal_rewind(PfJournal *journal, int64_t *to, GError **error);
 
-/* Last good answers. pf_journal_recall() gives NULL if there is none, or on any trouble. */
+/*
+ * Last good answers. pf_journal_recall() gives NULL if there is none, or on any trouble. One that
+ * is replaced or dropped leaves the disk at the next upkeep, or when the journal is freed.
+ */
 bool pf_journal_keep(PfJournal *journal, const char *key, const PfText *value);
 PfText *pf_journal_recall(PfJournal *journal, const char *key);
 /* Succeeds too if nothing is kept under `key`. */

@@ -23,7 +23,10 @@ bool pf_journal_keep(PfJournal *journal, const char *key, const PfText *value)
         return true;
     pf_db_begin(db, PF_DB_WRITE);
     pf_db_run(db, "REPLACE INTO kept VALUES (NULL, ?, ?)", "sb", key, value->str, value->len);
-    return pf_db_end(db, NULL);
+    bool written = pf_db_end(db, NULL);
+    if (kept)
+        journal->stale_log = true;
+    return written;
 }
 
 bool pf_journal_drop(PfJournal *journal, const char *key)
@@ -35,7 +38,24 @@ bool pf_journal_drop(PfJournal *journal, const char *key)
         return true;
     pf_db_begin(db, PF_DB_WRITE);
     pf_db_run(db, "DELETE FROM kept WHERE key = ?", "s", key);
-    return pf_db_end(db, NULL);
+    bool dropped = pf_db_end(db, NULL);
+    if (dropped)
+        journal->stale_file = true;
+    return dropped;
+}
+
+/*
+ * SQLite zeroes what is deleted, but the log still has the pages as they were. It can also leave
+ * a copy of a short row behind when it moves one, so a drop, which is rare, rewrites the file.
+ */
+void pf_journal_scrub(PfJournal *journal)
+{
+    bool rewrite = atomic_exchange(&journal->stale_file, false);
+    if (rewrite && !pf_db_vacuum(journal->db, NULL))
+        journal->stale_file = true;
+    bool stale = atomic_exchange(&journal->stale_log, false) || rewrite;
+    if (stale && !pf_db_empty_log(journal->db, 1, NULL))
+        journal->stale_log = true;
 }
 
 GPtrArray *pf_journal_kept_keys(PfJournal *journal, const char *prefix)

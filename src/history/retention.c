@@ -1,32 +1,46 @@
-/* Takes records away: past keepDays or keepMiB, and on request. */
+/* Takes records away once they are past keepDays or keepMiB. */
 #include "history/store.h"
 
 #define LONGEST_LOG ((int64_t)(4 * PF_MIB))
 #define LONGEST_BATCH ((int64_t)(8 * PF_MIB))
 #define SHARED_MEMORY_BYTES 32768
 
-static int64_t log_bytes(const PfHistory *history)
+static int64_t log_bytes(int64_t keep_bytes)
 {
-    return MIN(history->keep_bytes / 16, LONGEST_LOG);
+    return MIN(keep_bytes / 16, LONGEST_LOG);
+}
+
+static int64_t batch_bytes(int64_t keep_bytes)
+{
+    return MIN(keep_bytes / 16, LONGEST_BATCH);
 }
 
 void pf_history_set_limits(PfHistory *history, int64_t days, int64_t mib)
 {
     history->keep_ms = days * PF_DAY_MS;
     history->keep_bytes = mib * (int64_t)PF_MIB;
-    pf_db_limit_log(history->db, log_bytes(history));
+    pf_db_limit_log(history->db, log_bytes(history->keep_bytes));
 }
 
 int64_t pf_history_batch_bytes(const PfHistory *history)
 {
-    return MIN(history->keep_bytes / 16, LONGEST_BATCH);
+    return batch_bytes(history->keep_bytes);
 }
 
 /* What the main file may hold. A batch takes room in the spool, in the log and in the file. */
-static int64_t room(const PfHistory *history)
+static int64_t room(int64_t keep_bytes)
 {
-    return history->keep_bytes - 2 * log_bytes(history) - 4 * pf_history_batch_bytes(history) -
+    return keep_bytes - 2 * log_bytes(keep_bytes) - 4 * batch_bytes(keep_bytes) -
            SHARED_MEMORY_BYTES;
+}
+
+/* The least keepMiB that has room for `bytes`. */
+static int64_t mib_for(int64_t bytes)
+{
+    int64_t mib = 1;
+    while (room(mib * (int64_t)PF_MIB) < bytes)
+        mib++;
+    return mib;
 }
 
 static int64_t file_bytes(PfDb *db)
@@ -40,57 +54,85 @@ static int64_t used_bytes(PfDb *db)
            pf_db_run(db, "PRAGMA freelist_count", "") * pf_db_run(db, "PRAGMA page_size", "");
 }
 
-/* A prompt's record stands for the whole time it was in use, so it ages from its successor on. */
-static void expire(PfHistory *history)
+static int64_t excess_bytes(PfDb *db, PfLimits limits)
 {
-    PfDb *db = history->db;
-    int64_t young =
-        pf_db_run(db,
-                  "SELECT coalesce((SELECT id FROM records WHERE time >= ? ORDER BY id),"
-                  "  (SELECT max(id) + 1 FROM records))",
-                  "i", g_get_real_time() / PF_MS - history->keep_ms);
-    pf_db_run(db,
-              "DELETE FROM records WHERE id < ?1 AND (session != '' OR EXISTS (SELECT 1"
-              "  FROM records AS next WHERE next.agent = records.agent AND next.session = ''"
-              "  AND next.id > records.id AND next.id < ?1))",
-              "i", young);
+    return MAX(used_bytes(db) - room(limits.bytes), 0);
 }
 
-static bool evict(PfDb *db, int64_t turns, int64_t count)
+/* A prompt's record stands for the whole time it was in use, so it ages from its successor on. */
+static void expire(PfDb *db, int64_t last)
 {
     pf_db_run(db,
-              "DELETE FROM records WHERE id IN (SELECT id FROM records WHERE (session != '') = ?"
-              "  AND id < (SELECT max(id) FROM records) ORDER BY id LIMIT ?)",
-              "ii", turns, count);
-    return pf_db_changed(db) > 0;
+              "DELETE FROM records WHERE id <= ?1 AND (session != '' OR EXISTS (SELECT 1"
+              "  FROM records AS next WHERE next.agent = records.agent AND next.session = ''"
+              "  AND next.id > records.id AND next.id <= ?1))",
+              "i", last);
+}
+
+/* Deletes the oldest ?1 records that meet `condition`. ?2 is the cutoff of keepDays. */
+#define EVICT(condition)                                                               \
+    "DELETE FROM records WHERE id IN (SELECT id FROM records AS this WHERE " condition \
+    " ORDER BY id LIMIT ?1)"
+
+/* What goes, in order. That leaves the last prompt and the last turn of each agent in use. */
+static const struct {
+    const char *sql;
+    bool current; /* it takes prompts that a process may believe to be on record */
+} evictions[] = {
+    {EVICT("session != '' AND id IS NOT (SELECT last_turn FROM served WHERE agent = this.agent)"),
+     false},
+    {EVICT("session = '' AND EXISTS (SELECT 1 FROM records"
+           "  WHERE agent = this.agent AND session = '' AND id > this.id)"),
+     false},
+    {EVICT("(SELECT last_read FROM served WHERE agent = this.agent) < ?2"), true},
+};
+
+static void evict(PfHistory *history, PfLimits limits)
+{
+    PfDb *db = history->db;
+    for (size_t i = 0; i < G_N_ELEMENTS(evictions); i++) {
+        for (int64_t count = 1; excess_bytes(db, limits); count += count / 2 + 1) {
+            pf_db_run(db, evictions[i].sql, evictions[i].current ? "ii" : "i", count,
+                      limits.cutoff_ms);
+            if (!pf_db_changed(db))
+                break;
+            history->losses += evictions[i].current;
+        }
+    }
+}
+
+static PfLimits limits_of(PfHistory *history)
+{
+    return pf_limits_update(history->db, history->keep_ms, history->keep_bytes);
 }
 
 void pf_history_apply_limits(PfHistory *history)
 {
     PfDb *db = history->db;
+    PfLimits limits = limits_of(history);
     history->unchecked = 0;
-    expire(history);
-    bool turns_left = true;
-    for (int64_t count = 1; used_bytes(db) > room(history); count += count / 2 + 1) {
-        turns_left = turns_left && evict(db, true, count);
-        if (!turns_left && !evict(db, false, count))
-            break;
-        history->losses += !turns_left;
-    }
+    history->last_expired = pf_limits_last_expired(db, "records", limits);
+    expire(db, history->last_expired);
+    evict(history, limits);
+    history->excess = excess_bytes(db, limits);
+    history->needed_mib = history->excess ? mib_for(used_bytes(db)) : 0;
 }
 
-/* Rewrites the file and empties the log, so that nothing deleted lingers in either. */
-static bool compact(PfDb *db, GError **error)
+/* Whether the file is too big, and enough of it is free for a rewrite to help. */
+static bool can_shrink(PfDb *db, PfLimits limits)
 {
-    pf_db_begin(db, PF_DB_BARE);
-    pf_db_run(db, "VACUUM", "");
-    bool blocked = true;
-    for (int attempt = 0; blocked && attempt < 20; attempt++)
-        blocked = pf_db_run(db, "PRAGMA wal_checkpoint(TRUNCATE)", "");
-    return pf_db_end(db, error) &&
-           (!blocked || pf_fail(error, PF_ERROR_BUSY,
-                                "another program holds the history open, so its log still has "
-                                "the text; close that program and try again"));
+    return file_bytes(db) > limits.bytes &&
+           used_bytes(db) <= MAX(room(limits.bytes), file_bytes(db) / 2);
+}
+
+/* Only reads, so that an idle history is neither locked nor written. */
+static bool needs_tidying(PfHistory *history)
+{
+    PfDb *db = history->db;
+    PfLimits limits = limits_of(history);
+    return limits.unsaved || can_shrink(db, limits) ||
+           excess_bytes(db, limits) != history->excess ||
+           pf_limits_last_expired(db, "records", limits) != history->last_expired;
 }
 
 void pf_history_tidy(PfHistory *history)
@@ -101,38 +143,15 @@ void pf_history_tidy(PfHistory *history)
     int64_t version = pf_db_run(db, "PRAGMA data_version", "");
     history->losses += version != history->data_version;
     history->data_version = version;
-    bool oversized = file_bytes(db) > history->keep_bytes;
-    /* The scan ends at the first turn, or else at the first young record. */
-    bool aged = pf_db_run(
-        db, "SELECT time < ?1 FROM records WHERE session != '' OR time >= ?1 ORDER BY id LIMIT 1",
-        "i", g_get_real_time() / PF_MS - history->keep_ms);
+    bool needed = history->keep_bytes && needs_tidying(history);
     bool readable = pf_db_end(db, NULL);
     pf_db_shed(db);
-    if (!readable || !history->keep_bytes || !(oversized || aged))
+    if (!readable || !needed)
         return;
 
     pf_db_begin(db, PF_DB_WRITE);
     pf_history_apply_limits(history);
-    bool shrinks = oversized && used_bytes(db) <= room(history);
-    if (pf_db_end(db, NULL) && shrinks)
-        compact(db, NULL);
-}
-
-bool pf_history_forget(PfHistory *history, const char *agent, const char *session, int64_t *count,
-                       GError **error)
-{
-    PfDb *db = history->db;
-    if (!pf_history_settle(history, error))
-        return false;
-    pf_db_begin(db, PF_DB_WRITE);
-    pf_db_run(db, "DELETE FROM records WHERE agent = ? AND session = ?", "ss", agent, session);
-    *count = pf_db_changed(db);
-    /* Even with no record left, since evicted turns can linger in free pages. */
-    if (!pf_db_end(db, error) || !compact(db, error))
-        return false;
-    g_autoptr(GPtrArray) corrupt = pf_db_set_aside(db);
-    return !corrupt->len || pf_fail(error, PF_ERROR_FAILED,
-                                    "the records are erased, but the corrupt history in %s* may "
-                                    "still hold the text; delete it",
-                                    (char *)corrupt->pdata[0]);
+    bool shrinks = can_shrink(db, limits_of(history));
+    if (pf_db_end(db, NULL) && shrinks && pf_db_vacuum(db, NULL))
+        pf_db_empty_log(db, PF_DB_INSIST, NULL);
 }

@@ -3,6 +3,7 @@
 
 #include "history/history.h"
 #include "history/journal.h"
+#include "history/limits.h"
 #include "history/spool.h"
 
 #define PF_DAY_MS INT64_C(86400000)
@@ -11,9 +12,12 @@
 struct PfHistory {
     PfDb *db;
     PfSpool *spool;
-    _Atomic int64_t keep_ms;
+    char *folder;
+    char *forgotten;         /* the path of forget.c's list */
+    _Atomic int64_t keep_ms; /* as the settings say; both are 0 until those have been read */
     _Atomic int64_t keep_bytes;
-    _Atomic uint64_t losses; /* times that records which are not turns may have gone */
+    _Atomic int64_t needed_mib; /* the keepMiB that the records in use need, or 0 if they fit */
+    _Atomic uint64_t losses;    /* times that records which are not turns may have gone */
 
     pthread_mutex_t lock; /* guards the next */
     char *trouble;        /* why the last record could not be added */
@@ -23,17 +27,26 @@ struct PfHistory {
     /* Guarded by the database's transaction. */
     int64_t unchecked; /* bytes written since the limits were last applied */
     int64_t data_version;
+    int64_t last_expired; /* the id up to which records were last expired */
+    int64_t excess;       /* the bytes over the limit that were left then */
 };
 
 /* retention.c. The first is how much may wait in the spool. The second needs a transaction. */
 int64_t pf_history_batch_bytes(const PfHistory *history);
 void pf_history_apply_limits(PfHistory *history);
 
+/* forget.c: whether the record's turn was written before a forget. Needs the spool's lock. */
+bool pf_history_is_forgotten(const PfHistory *history, const PfRecord *record);
+
 struct PfJournal {
     PfDb *db;
     PfSpool *spool;
     int64_t prune_at;
+    atomic_bool stale_log;  /* the write-ahead log may hold an answer that is no longer kept */
+    atomic_bool stale_file; /* and so may the file's unused space */
 };
 
 /* journal.c: moves the entries that were posted into the database. */
 bool pf_journal_settle(PfJournal *journal, GError **error);
+/* kept.c: takes the answers that were dropped or replaced off the disk. */
+void pf_journal_scrub(PfJournal *journal);

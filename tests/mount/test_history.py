@@ -239,16 +239,6 @@ def test_history_stays_within_keep_mib_and_evicts_turns_first(site, source, turn
     assert site.run("show", hashes[2]).stdout.startswith("base") and site.status()["healthy"]
 
 
-def test_lowering_keep_mib_shrinks_the_history(site, source):
-    site.mount()
-    for i in range(60):
-        site.turn("ada", "s", f"{i:8}" * 10000)
-    assert history_bytes(site) > 4 * MIB
-    give_chat_layout(site, keepMiB=1)
-    site.turn("ada", "s", "next")
-    wait_until(lambda: history_bytes(site) <= MIB, 60, "the history to shrink")
-
-
 def test_records_older_than_keep_days_go(site, source):
     site.run("render", "ada", "--message", "OLD")
     with database(site) as other:

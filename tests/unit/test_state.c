@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "engine/sessions.h"
+#include "history/journal.h"
 
 #include <unistd.h>
 
@@ -19,7 +20,7 @@ static void add(PfHistory *history, const char *session, const char *text, int d
     PfDigest hash = pf_digest(text, strlen(text));
     PfRecord record = {"ada",        session, 0,    g_get_real_time() / PF_MS - days_ago * DAY_MS,
                        hash.hex,     text,    "[]", hash.hex,
-                       strlen(text), 1};
+                       strlen(text), 1,       0};
     assert_true(pf_history_add(history, &record));
 }
 
@@ -80,6 +81,40 @@ static void a_record_that_was_cut_short_costs_no_other(void **state)
     assert_false(has(history, "torn\n"));
 }
 
+static bool folder_holds(const char *folder, const char *text)
+{
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *name; (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        g_autofree char *bytes = NULL;
+        gsize size = 0;
+        assert_true(g_file_get_contents(path, &bytes, &size, NULL));
+        if (memmem(bytes, size, text, strlen(text)))
+            return true;
+    }
+    return false;
+}
+
+static void a_dropped_answer_leaves_the_list_and_the_disk(void **state)
+{
+    pf_auto(PfJournal) journal = pf_journal_new(*state);
+    pf_auto(PfText) secret = text_of("PRIVATE");
+    pf_auto(PfText) plain = text_of("public");
+    pf_journal_tidy(journal, 30);
+    assert_true(pf_journal_keep(journal, "file * a", secret));
+    assert_true(pf_journal_keep(journal, "file * é", plain));
+    assert_true(pf_journal_keep(journal, "file b", plain));
+    assert_true(pf_journal_drop(journal, "file * a"));
+    assert_true(pf_journal_drop(journal, "never kept"));
+
+    g_autoptr(GPtrArray) keys = pf_journal_kept_keys(journal, "file * ");
+    assert_int_equal(keys->len, 1);
+    assert_string_equal(keys->pdata[0], "file * é");
+    pf_journal_tidy(journal, 30);
+    assert_false(folder_holds(*state, "PRIVATE"));
+    assert_true(folder_holds(*state, "public"));
+}
+
 static void an_idle_session_expires_and_is_not_an_empty_message(void **state)
 {
     pf_auto(PfEngine) engine = pf_engine_new(&(PfFolders){*state, *state}, (PfEngineOptions){0});
@@ -103,6 +138,7 @@ int main(void)
         folder_test(a_prompt_is_kept_for_as_long_as_it_was_in_use_within_keep_days),
         folder_test(a_spool_that_was_stored_but_not_emptied_is_not_stored_twice),
         folder_test(a_record_that_was_cut_short_costs_no_other),
+        folder_test(a_dropped_answer_leaves_the_list_and_the_disk),
         folder_test(an_idle_session_expires_and_is_not_an_empty_message),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
