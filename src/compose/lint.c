@@ -50,7 +50,7 @@ static const struct {
      "(?:github_pat_|glpat-|sk-(?:ant|proj|svcacct|admin|or)-|[sr]k_live_|xox[abeprs]-|xapp-|"
      "AIza|ya29\\.|pypi-AgE|dop_v1_|shpat_|AGE-SECRET-KEY-)[\\w-]{20,})",
      .judge = judge_token},
-    {"<!--\\s*+(?i:include:)[ \\t]*+([^\\n<>]{0,255}?)\\s*+(?:-->|$)", .judge = judge_include,
+    {"<!--\\s*+(?i:include:)[ \\t]*+([^\\n]{0,255}?)[ \\t]*+(?:-->|$)", .judge = judge_include,
      .only_rules = true},
     {"(?:<!--|\\{\\{|\\{%|^[ \\t]*+[!@#:])[ \\t\\n#@<{-]{0,9}(?i:inc[a-z]{2,6}|import)[\\s:=(]{1,9}"
      "(?:(?:file|virtual|src)=)?[\"']?" PATH,
@@ -136,9 +136,7 @@ static char *judge_include(Subject *subject, const char *at, const char *path)
 
 static char *judge_foreign_include(Subject *subject, const char *at, const char *path)
 {
-    bool is_ours = g_str_has_prefix(at, "<!--") &&
-                   g_ascii_strncasecmp(at + 4 + strspn(at + 4, " \t\n"), "include:", 8) == 0;
-    if (is_ours || markup_at(subject, at) > PF_IN_LIST)
+    if (pf_starts_include(at) || markup_at(subject, at) > PF_IN_LIST)
         return NULL;
     g_autofree char *note = g_strconcat(path, ".md", NULL); /* a wiki link leaves that out */
     path = *at == '!' && !strchr(path, '.') ? note : path;

@@ -1,5 +1,7 @@
 #include "compose/markdown.h"
 
+#include "source/decode.h"
+
 #include <md4c.h>
 
 typedef struct {
@@ -107,7 +109,8 @@ static const char *nested_comment_end(const char *start, const uint8_t *map)
 /* Adds the comments to `map`. Returns the start of one that never ends, or NULL. */
 static const char *map_comments(const PfText *text, uint8_t *map)
 {
-    bool may_nest = true; /* a search that fails reads to the end, so only one may */
+    bool may_nest = true;              /* a search that fails reads to the end, so only one may */
+    const char *first_end = text->str; /* the next "-->", kept so that it is sought once */
     for (const char *at = text->str; (at = strstr(at, "<!--"));) {
         uint8_t *markup = map + (at - text->str);
         bool is_block = starts_line(text->str, at);
@@ -121,8 +124,13 @@ static const char *map_comments(const PfText *text, uint8_t *map)
             at++;
             continue;
         }
-        if (!end && !(end = strstr(at, "-->")))
+        if (!end && first_end <= at)
+            first_end = strstr(at, "-->");
+        if (!end && !first_end)
             return at;
+        /* An include that lacks its "-->" must not switch off the next one. */
+        if (!end)
+            end = pf_starts_include(at) ? MIN(first_end, strchrnul(at, '\n')) : first_end;
         memset(markup + 1, PF_IN_COMMENT, (size_t)(end - at - 1));
         at = end;
     }

@@ -3,20 +3,19 @@
 #include "source/decode.h"
 
 #define VARIABLE "prismfacet."
-#define INCLUDE "include:"
 #define CONFLICT_START "<<<<<<<"
 
 /* The path in "<!-- include: path -->", if that is all the rest of the line. */
 static char *include_path(const char *tag)
 {
-    if (strncmp(tag, "<!--", 4) != 0)
+    if (!pf_starts_include(tag))
         return NULL;
-    g_autofree char *line = g_strchomp(g_strndup(tag + 4, strcspn(tag + 4, "\n")));
-    char *end = strstr(g_strchug(line), "-->");
-    if (!end || end[3] || g_ascii_strncasecmp(line, INCLUDE, strlen(INCLUDE)) != 0)
+    g_autofree char *line = g_strchomp(g_strndup(tag, strcspn(tag, "\n")));
+    char *end = strstr(line, "-->");
+    if (!end || end[3])
         return NULL;
     *end = '\0';
-    const char *path = g_strstrip(line + strlen(INCLUDE));
+    const char *path = g_strstrip(strchr(line, ':') + 1);
     return *path ? g_strdup(path) : NULL;
 }
 

@@ -4,6 +4,8 @@
 #include "compose/markdown.h"
 #include "source/decode.h"
 
+#define MAX_WHOLE_LINE 200 /* to leave out a longer one would lose too much */
+
 static const char *start_of_line(const PfText *text, const char *at)
 {
     const char *newline = memrchr(text->str, '\n', (size_t)(at - text->str));
@@ -13,7 +15,8 @@ static const char *start_of_line(const PfText *text, const char *at)
 /* Half of such a line could open or close a block that the whole line does not. */
 static bool must_stay_whole(const char *line)
 {
-    return pf_markdown_has_delimiter(line, strcspn(line, "\n"));
+    size_t len = strcspn(line, "\n");
+    return len <= MAX_WHOLE_LINE && pf_markdown_has_delimiter(line, len);
 }
 
 static PfOpenBlock open_at(const char *start, const char *end)

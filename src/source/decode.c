@@ -79,6 +79,12 @@ const char *pf_skip_blank_lines(const char *line)
     return line;
 }
 
+bool pf_starts_include(const char *at)
+{
+    return strncmp(at, "<!--", 4) == 0 &&
+           g_ascii_strncasecmp(at + 4 + strspn(at + 4, " \t\n"), "include:", 8) == 0;
+}
+
 static size_t lines_between(const char *start, const char *end)
 {
     return pf_count_byte(start, (size_t)(end - start), '\n');

@@ -29,3 +29,5 @@ const char *pf_next_line(const char *line);
 /* Whether only white space is left of the line. */
 bool pf_ends_line(const char *at);
 const char *pf_skip_blank_lines(const char *line);
+/* Whether `at` is the start of "<!-- include:", in any letter case and spacing. */
+bool pf_starts_include(const char *at);

@@ -189,8 +189,7 @@ static const char *skip_comment(const char *line)
         return line;
     }
     bool html = g_str_has_prefix(line, "<!--");
-    if (html ? g_ascii_strncasecmp(line + 4 + strspn(line + 4, " \t"), "include:", 8) == 0
-             : !g_str_has_prefix(line, "/*"))
+    if (html ? pf_starts_include(line) : !g_str_has_prefix(line, "/*"))
         return NULL;
     const char *end = strstr(line, html ? "-->" : "*/");
     return end && pf_ends_line(end + (html ? 3 : 2)) ? pf_next_line(end) : NULL;

@@ -137,6 +137,11 @@ def test_an_include_in_a_list_stays_in_its_item(site, text, expected):
     assert served(site, text.replace("@", INCLUDE)) == (expected, [])
 
 
+def test_an_include_that_is_not_closed_is_named_and_spares_the_next(site):
+    prompt, (warning,) = served(site, f"<!-- include: c.md\n{INCLUDE}")
+    assert prompt == "<!-- include: c.md\nB1\n\nB2" and "a.md:1: " in warning
+
+
 def test_a_variable_may_have_spaces_and_one_with_no_key_is_named(site):
     prompt, (warning,) = served(site, "{{ prismfacet.agent }}\n[{{prismfacet.role}}]")
     assert prompt == "ada\n[]" and "a.md:2: {{prismfacet.role}} is empty" in warning
