@@ -10,6 +10,13 @@
 
 #define DURABLE_PREFIX ".prismfacet-saving-"
 
+void pf_io_reserve_standard_fds(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 PfText *pf_io_read(int fd, size_t size, size_t limit, GError **error)
 {
     g_autofree char *bytes = NULL;

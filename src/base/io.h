@@ -3,6 +3,12 @@
 
 #include "base/text.h"
 
+/*
+ * Call first in main(). Fills each closed standard descriptor, so that no file or watch of ours
+ * gets its number. Reading or writing it still fails.
+ */
+void pf_io_reserve_standard_fds(void);
+
 /* Reads up to `limit` bytes. `size` is only a hint, since files grow. An error holds no path. */
 PfText *pf_io_read(int fd, size_t size, size_t limit, GError **error);
 

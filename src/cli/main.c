@@ -1,3 +1,4 @@
+#include "base/io.h"
 #include "cli/cli.h"
 
 #include <getopt.h>
@@ -125,6 +126,7 @@ static void run(PfCall *call, char **words, GError **error)
 
 int main(int argc, char **argv)
 {
+    pf_io_reserve_standard_fds();
     signal(SIGCHLD, SIG_DFL); /* we wait for our helpers, whatever our parent did with its own */
     signal(SIGXFSZ, SIG_IGN); /* a file that cannot grow is an error to report */
 
