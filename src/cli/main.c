@@ -1,5 +1,6 @@
 #include "base/io.h"
 #include "cli/cli.h"
+#include "engine/moved.h"
 
 #include <getopt.h>
 #include <signal.h>
@@ -98,6 +99,21 @@ static bool check_options(const PfCall *call, const PfCommand *command, GError *
     return true;
 }
 
+/* For the commands whose user would miss the history of a home that was moved. */
+static void warn_if_moved(const PfCall *call, const PfCommand *command)
+{
+    static const char *const affected[] = {"mount", "agents", "check",     "log",        "show",
+                                           "diff",  "forget", "rules log", "rules undo", NULL};
+    g_autoptr(GPtrArray) warnings = pf_strings_new();
+    /* A daemon has the warning in its own status. */
+    g_autoptr(GPtrArray) mounts =
+        g_str_equal(command->name, "status") ? pf_mounts_of_home(call) : NULL;
+    if (mounts ? !mounts->len : g_strv_contains(affected, command->name))
+        pf_moved_warnings(&call->folders, warnings);
+    PF_EACH (char, warning, warnings)
+        pf_complain("warning: %s", warning);
+}
+
 static void run(PfCall *call, char **words, GError **error)
 {
     if (pf_call_get(call, PF_OPT_VERSION)) {
@@ -117,7 +133,9 @@ static void run(PfCall *call, char **words, GError **error)
 
     pf_folders_find(&call->folders, pf_call_get(call, PF_OPT_HOME),
                     pf_call_get(call, PF_OPT_STATE));
+    warn_if_moved(call, command);
     g_autoptr(cJSON) report = command->run(call, error);
+    pf_moved_note_home(&call->folders);
     if (report)
         pf_output_report(call, command->print, report);
     if (cJSON_IsFalse(pf_json_get(report, "healthy")))

@@ -45,8 +45,11 @@ char *pf_default_mountpoint(void)
     bool usable = pf_is_mounted(USUAL_MOUNTPOINT)
                       ? geteuid() == 0 || access(USUAL_MOUNTPOINT, R_OK) == 0 || errno == ENOTCONN
                       : access(exists ? USUAL_MOUNTPOINT : "/mnt", W_OK) == 0;
-    return usable ? g_strdup(USUAL_MOUNTPOINT)
-                  : g_build_filename(g_get_user_runtime_dir(), "prismfacet", NULL);
+    if (usable)
+        return g_strdup(USUAL_MOUNTPOINT);
+    g_autofree char *runtime = pf_xdg_folder("XDG_RUNTIME_DIR", NULL);
+    g_autofree char *cache = pf_xdg_folder("XDG_CACHE_HOME", ".cache");
+    return g_build_filename(runtime ? runtime : cache, "prismfacet", NULL);
 }
 
 GPtrArray *pf_mounts_of_home(const PfCall *call)

@@ -15,3 +15,12 @@ typedef struct {
 void pf_folders_find(PfFolders *folders, const char *home, const char *state);
 void pf_folders_clear(PfFolders *folders);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PfFolders, pf_folders_clear)
+
+/* The state folder of a home that is given none. It is named after the home's path. */
+char *pf_default_state(const char *home);
+
+/*
+ * The folder in an XDG variable. If that is unset or relative, which the specification says to
+ * ignore, it is `below_home` in the user's home folder, or NULL if that is NULL.
+ */
+char *pf_xdg_folder(const char *variable, const char *below_home);

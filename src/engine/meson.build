@@ -7,6 +7,7 @@ core_sources += files(
   'engine.c',
   'explain.c',
   'lastgood.c',
+  'moved.c',
   'preview.c',
   'prompt.c',
   'record.c',

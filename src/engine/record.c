@@ -1,4 +1,5 @@
 /* Puts served prompts on record. */
+#include "engine/moved.h"
 #include "engine/state.h"
 
 void pf_prompt_prepare(PfPrompt *prompt)
@@ -52,4 +53,5 @@ void pf_engine_flush(PfEngine *engine, GPtrArray *problems)
 {
     pf_history_problems(engine->history, problems);
     pf_journal_problems(engine->journal, problems);
+    pf_moved_note_home(&engine->folders);
 }

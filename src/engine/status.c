@@ -1,4 +1,5 @@
 /* The health of a running engine. */
+#include "engine/moved.h"
 #include "engine/state.h"
 
 #include <unistd.h>
@@ -104,6 +105,7 @@ cJSON *pf_engine_status(PfEngine *engine)
         pf_history_tidy(engine->history);
     }
     pf_engine_flush(engine, problems);
+    pf_moved_warnings(&engine->folders, warnings);
     if (engine->unrecorded)
         pf_strings_add(warnings, "reads since the start that are not on record: %s",
                        pf_word_count(engine->unrecorded).text);

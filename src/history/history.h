@@ -65,6 +65,9 @@ GPtrArray *pf_history_sessions(PfHistory *history, PfSelection selection, GError
 /* The one prompt whose hash starts with `prefix`. */
 PfText *pf_history_text(PfHistory *history, const char *prefix, GError **error);
 
+/* The files behind the latest prompts in another state `folder`, whose records it leaves alone. */
+GPtrArray *pf_history_peek_sources(const char *folder);
+
 /* A turn that carries this mark stays off the record if its session is forgotten later. Never 0. */
 uint64_t pf_history_forget_mark(const PfHistory *history);
 /* Erases a conversation from the disk, and says how many records it had. */

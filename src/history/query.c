@@ -152,3 +152,24 @@ PfText *pf_history_text(PfHistory *history, const char *prefix, GError **error)
                             found[0]);
     return g_steal_pointer(&text);
 }
+
+/* Not through PfDb, which would migrate the file. Every version has these columns. */
+GPtrArray *pf_history_peek_sources(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, "history.db", NULL);
+    GPtrArray *sources = pf_strings_new();
+    sqlite3 *db = NULL;
+    sqlite3_stmt *row = NULL;
+    if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK)
+        sqlite3_prepare_v2(
+            db,
+            "SELECT DISTINCT json_extract(value, '$.path') AS file"
+            " FROM texts, json_each(CAST(body AS TEXT)) WHERE file NOT NULL"
+            " AND texts.id IN (SELECT sources FROM records ORDER BY id DESC LIMIT 20)",
+            -1, &row, NULL);
+    while (row && sqlite3_step(row) == SQLITE_ROW)
+        g_ptr_array_add(sources, g_strdup(pf_db_string(row, 0)));
+    sqlite3_finalize(row);
+    sqlite3_close(db);
+    return sources;
+}

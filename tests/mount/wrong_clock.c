@@ -1,5 +1,4 @@
 /* Preloaded, this sets the clock ahead by as many days as the file $CLOCK_FILE has bytes. */
-#define _GNU_SOURCE
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -9,9 +8,10 @@
 
 int clock_gettime(clockid_t clock, struct timespec *now)
 {
+    const char *path = getenv("CLOCK_FILE");
     struct stat st;
     int result = (int)syscall(SYS_clock_gettime, clock, now);
-    if (clock == CLOCK_REALTIME && stat(getenv("CLOCK_FILE"), &st) == 0)
+    if (clock == CLOCK_REALTIME && path && stat(path, &st) == 0)
         now->tv_sec += st.st_size * 86400;
     return result;
 }

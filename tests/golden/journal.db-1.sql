@@ -1,0 +1,17 @@
+-- A small journal.db with the schema of version 1. Every later release must open it whole.
+PRAGMA journal_mode = WAL;
+PRAGMA user_version = 1;
+PRAGMA foreign_keys=OFF;
+BEGIN TRANSACTION;
+CREATE TABLE changes (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, who TEXT,  via TEXT NOT NULL, batch INTEGER NOT NULL, resumes INTEGER);
+INSERT INTO changes VALUES(1,1700000000000,'ada','cli',-2376682737599497579,NULL);
+CREATE TABLE deltas (change INTEGER, name TEXT, before TEXT, after TEXT,  PRIMARY KEY (change, name)) WITHOUT ROWID;
+INSERT INTO deltas VALUES(1,'always:always',NULL,'prompts/a.md');
+CREATE TABLE rules (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+INSERT INTO rules VALUES('always:always','prompts/a.md');
+CREATE TABLE seen (id INTEGER PRIMARY KEY CHECK (id = 1), fingerprint INTEGER NOT NULL);
+INSERT INTO seen VALUES(1,-4233440487493922905);
+CREATE TABLE kept (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, value BLOB NOT NULL);
+INSERT INTO kept VALUES(2,'file layout.json',X'7b2262617365223a5b7b2273656374696f6e223a2272756c6573227d5d2c227475726e223a5b7b2273656374696f6e223a22696e707574227d5d7d0a');
+INSERT INTO kept VALUES(99,'keys role ada',X'646576');
+COMMIT;
