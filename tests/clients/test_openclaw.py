@@ -205,3 +205,16 @@ def test_the_rules_still_arrive_when_the_daemon_is_down(site, gateway):
         wait_until(lambda: "using prismfacet render" in gateway.log.read_text())
     finally:
         site.mount()
+
+
+# This comes last, since the subagent's result starts a turn that would meet the next test.
+def test_a_subagent_is_matched_on_its_task_alone(site, gateway, model):
+    site.rules({"mention:subagent": "prompts/reviewer.md",
+                "mention:otters": "prompts/developer.md"})
+    earlier = len(model.requests)
+    model.call_next("tool_call", id="sessions_spawn", args={"task": "Count the otters."})
+    last = gateway.say("Delegate it", conversation="delegating")
+    [sent, *_] = wait_until(lambda: [text for text in map(strings, model.requests[earlier:])
+                                     if "[Subagent Task]\n\nCount the otters." in text],
+                            30, f"the subagent, after {last['messages'][-2:]}")
+    assert "Write a test first." in sent and "Read every line." not in sent
