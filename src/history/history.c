@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#define AGENTS_REMEMBERED 100000
+
 /*
  * Each text is stored once. That of a turn is its `prefix`, less the last newline, plus its `body`.
  * Source digests are texts too, under hashes that start with "s". The triggers drop a text along
@@ -49,6 +51,7 @@ static void history_clear(void *data)
     PfHistory *history = data;
     pf_unref(history->db);
     pf_unref(history->spool);
+    pf_unref(history->recorded);
     g_hash_table_unref(history->bases);
     g_free(history->trouble);
     g_free(history->folder);
@@ -62,6 +65,7 @@ PfHistory *pf_history_new(const char *folder)
     history->spool = pf_spool_new(folder, "history-1.spool", PF_RECORD_FIELDS);
     history->folder = g_strdup(folder);
     history->forgotten = g_build_filename(folder, "forgotten", NULL);
+    history->recorded = pf_lru_new(AGENTS_REMEMBERED);
     history->bases = pf_table_new(NULL);
     history->unchecked = INT64_MAX / 2;
     return history;

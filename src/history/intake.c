@@ -169,7 +169,7 @@ static bool spool(PfHistory *history, const PfRecord *record, PfSpoolState *stat
     return done;
 }
 
-bool pf_history_add(PfHistory *history, const PfRecord *record)
+static bool add(PfHistory *history, const PfRecord *record)
 {
     PfSpoolState state;
     g_autoptr(GError) error = NULL;
@@ -181,5 +181,24 @@ bool pf_history_add(PfHistory *history, const PfRecord *record)
     }
     PF_LOCK(&history->lock);
     pf_set(&history->trouble, added ? NULL : g_strdup(error->message), g_free);
+    return added;
+}
+
+/* A fleet too large for the prompt cache is built anew at each read, yet need not be recorded anew.
+ */
+bool pf_history_add(PfHistory *history, const PfRecord *record)
+{
+    if (*record->session) {
+        pf_lru_remove(history->recorded, record->agent);
+        return add(history, record);
+    }
+    pf_auto(PfText) version = pf_text_from(g_strdup_printf(
+        "%s %" PRId64 " %" PRIu64, record->hash, record->base_changed, pf_history_era(history)));
+    pf_auto(PfText) last = pf_lru_get(history->recorded, record->agent);
+    if (pf_text_equal(last, version))
+        return true;
+    bool added = add(history, record);
+    if (added)
+        pf_lru_put(history->recorded, record->agent, version, 1);
     return added;
 }

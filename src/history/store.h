@@ -1,6 +1,7 @@
 /* What the files of history/ share. Private to them. */
 #pragma once
 
+#include "base/lru.h"
 #include "history/history.h"
 #include "history/journal.h"
 #include "history/limits.h"
@@ -22,6 +23,7 @@ struct PfHistory {
     pthread_mutex_t lock; /* guards the next */
     char *trouble;        /* why the last record could not be added */
 
+    PfLru *recorded;   /* of PfText by agent: which prompt this process last added, turns aside */
     GHashTable *bases; /* the hashes of those in the spool, whose lock guards this */
 
     /* Guarded by the database's transaction. */

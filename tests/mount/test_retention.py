@@ -168,6 +168,18 @@ def test_what_agents_are_served_now_outlasts_keep_mib_and_is_a_problem(site, tur
     assert site.status()["healthy"]
 
 
+def test_a_prompt_that_left_the_cache_is_not_recorded_again(site, source):
+    source.write_text("x" * MIB)
+    site.mount()
+    builds = []
+    for _ in range(3):
+        for i in range(20):
+            site.read(f"unknown{i}")
+        spooled = (site.state / "history-1.spool").stat().st_size
+        builds.append(site.status()["counters"]["builds"])
+    assert builds[2] > builds[1] and not spooled
+
+
 def test_agents_that_nobody_has_read_for_keep_days_make_room(site):
     agents = give_distinct_prompts(site, 100, keepMiB=1)
     site.mount()
