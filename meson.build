@@ -54,6 +54,7 @@ subdir('routers')
 
 shipped_files = {
   'runner.mjs': 'src/host/runner.mjs',
+  'loader.mjs': 'src/host/loader.mjs',
   'HEADER.md': 'data/HEADER.md',
   'layouts/default.json': 'data/layouts/default.json',
   'layouts/openboa.json': 'data/layouts/openboa.json',

@@ -12,7 +12,6 @@ subdir('mcp')
 subdir('cli')
 subdir('host')
 
-# The ego router links base alone.
 base = declare_dependency(
   link_with: static_library(
     'base',

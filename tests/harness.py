@@ -85,6 +85,7 @@ class Site:
         (self.home / "prompts").mkdir(parents=True)
         self.settings()
         self.rules({})
+        self.ego()
 
     def write(self, name, content, mode=None):
         """Writes a file of the home in place. `content` is text, bytes, or data for JSON."""

@@ -5,6 +5,7 @@ base_sources = files(
   'digest.c',
   'io.c',
   'json.c',
+  'keys.c',
   'lru.c',
   'mounts.c',
   'path.c',

@@ -1,4 +1,6 @@
 core_sources += files(
+  'ego.c',
   'home.c',
+  'ids.c',
   'settings.c',
 )

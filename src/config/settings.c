@@ -42,18 +42,6 @@ static const Setting settings_table[] = {
 };
 static_assert(FIELD(all) == 0, "the agent rows must fit a PfAgentSettings too");
 
-bool pf_check_id(const char *what, const char *id, GError **error)
-{
-    if (!*id || *id == '.' || strchr(id, '/') || !pf_is_plain(id) || strlen(id) > PF_MAX_NAME)
-        return pf_fail(error, PF_ERROR_INVALID,
-                       "\"%.64s\" is no %s id: one has 1 to %d bytes, no slash or control "
-                       "character, and no dot at its start",
-                       id, what, PF_MAX_NAME);
-    if (g_str_equal(what, "agent") && g_str_equal(id, "rules"))
-        return pf_fail(error, PF_ERROR_INVALID, "\"rules\" is the rules folder, and no agent id");
-    return true;
-}
-
 static bool read_string(const PfJson *json, const cJSON *node, const Setting *setting, void *field,
                         GError **error)
 {
@@ -140,7 +128,7 @@ static bool read_agents(const PfJson *json, const cJSON *node, const Setting *se
             return pf_json_fail(json, member, error, "expected an object for the agent \"%s\"",
                                 member->string);
         PfAgentSettings *agent = pf_new(PfAgentSettings, agent_clear);
-        g_hash_table_insert(*(GHashTable **)field, g_strdup(member->string), agent);
+        pf_id_table_add(*(PfIdTable **)field, member->string, agent);
         if (!read_object(json, member, AGENT_SETTINGS, false, agent, error))
             return false;
     }
@@ -151,7 +139,7 @@ static bool read_agents(const PfJson *json, const cJSON *node, const Setting *se
 static bool check_clashes(const PfJson *json, const PfSettings *settings, GError **error)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
-    PF_EACH_STRING (name, ((const char *[]){"always", "agent-id", "mention", "agent", NULL}))
+    PF_EACH_STRING (name, ((const char *[]){PF_ALWAYS, PF_AGENT_ID, PF_MENTION, "agent", NULL}))
         g_hash_table_add(taken, (char *)name);
 
     const char *keys[] = {"egoFields", "contextFields"};
@@ -170,7 +158,8 @@ static bool check_clashes(const PfJson *json, const PfSettings *settings, GError
 static void settings_clear(void *data)
 {
     PfSettings *settings = data;
-    g_hash_table_unref(settings->agents);
+    pf_unref(settings->agents);
+    g_ptr_array_unref(settings->given);
     for (size_t i = 0; i < G_N_ELEMENTS(settings_table); i++) {
         void *field = (char *)settings + settings_table[i].offset;
         if (settings_table[i].read == read_string)
@@ -184,16 +173,25 @@ PfSettings *pf_settings_parse(const PfText *text, GError **error)
 {
     g_auto(PfJson) json = {0};
     pf_auto(PfSettings) settings = pf_new(PfSettings, settings_clear);
-    settings->agents = pf_table_new(pf_unref);
+    settings->agents = pf_id_table_new();
+    settings->given = pf_strings_new();
     bool ok = (!text || pf_json_parse_object(&json, PF_SETTINGS_FILE, text, error)) &&
               read_object(&json, json.root, G_N_ELEMENTS(settings_table), true, settings, error) &&
               check_clashes(&json, settings, error);
+    for (const cJSON *member = ok && text ? json.root->child : NULL; member; member = member->next)
+        if (!cJSON_IsNull(member))
+            g_ptr_array_add(settings->given, g_strdup(member->string));
     return ok ? g_steal_pointer(&settings) : NULL;
+}
+
+bool pf_settings_give(const PfSettings *settings, const char *key)
+{
+    return g_ptr_array_find_with_equal_func(settings->given, key, g_str_equal, NULL);
 }
 
 PfAgentSettings pf_settings_for(const PfSettings *settings, const char *agent)
 {
-    const PfAgentSettings *own = g_hash_table_lookup(settings->agents, agent);
+    const PfAgentSettings *own = pf_id_table_get(settings->agents, agent);
     if (!own)
         return settings->all;
     return (PfAgentSettings){

@@ -2,8 +2,14 @@
 #pragma once
 
 #include "base/text.h"
+#include "config/ids.h"
 
 #define PF_SETTINGS_FILE "prismfacet.json"
+
+/* The routers that are there whatever the settings say. */
+#define PF_ALWAYS "always"
+#define PF_AGENT_ID "agent-id"
+#define PF_MENTION "mention"
 
 /* What one agent can have for itself. NULL or 0 means not set. */
 typedef struct {
@@ -15,7 +21,8 @@ typedef struct {
 /* A shared, immutable value. Paths are as written. */
 typedef struct {
     PfAgentSettings all;
-    GHashTable *agents; /* of PfAgentSettings, by id */
+    GPtrArray *given;  /* the keys that the file has */
+    PfIdTable *agents; /* of PfAgentSettings */
     char *rules_file;
     char *routers_dir;
     char *ego;
@@ -36,5 +43,5 @@ PfSettings *pf_settings_parse(const PfText *text, GError **error);
 /* What holds for `agent`. The strings are borrowed. */
 PfAgentSettings pf_settings_for(const PfSettings *settings, const char *agent);
 
-/* Whether `id` can name a folder of the mount. `what` is "agent" or "session". */
-bool pf_check_id(const char *what, const char *id, GError **error);
+/* Whether the file has `key`, so that its value is no default. */
+bool pf_settings_give(const PfSettings *settings, const char *key);

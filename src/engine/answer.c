@@ -48,18 +48,11 @@ static char *keys_key(const Reader *reader, const char *agent)
     return g_strjoin(" ", "keys", reader->router, agent, NULL);
 }
 
-/* Shipped routers that read nothing cannot fail, and "no key" is not worth a row for them. */
-static void keep_keys(const Reader *reader, const PfRouter *router, const char *agent, char **keys)
+static void keep_keys(const Reader *reader, const char *agent, char **keys)
 {
-    PfJournal *journal = reader->engine->journal;
-    bool shipped = pf_router_spec(router)->kind == PF_ROUTER_SHIPPED;
-    if (shipped && !pf_inputs_files(reader->inputs)->len)
-        return;
     g_autofree char *key = keys_key(reader, agent);
-    pf_auto(PfText) kept = shipped && !keys[0] ? pf_journal_recall(journal, key) : NULL;
     pf_auto(PfText) lines = pf_lines_join(keys);
-    if (!shipped || keys[0] || kept)
-        pf_journal_keep(journal, key, lines);
+    pf_journal_keep(reader->engine->journal, key, lines);
 }
 
 static char **last_good(Reader *reader, PfRouter *router, const PfQuestion *question,
@@ -121,7 +114,7 @@ PfAnswer *pf_answer_ask(PfEngine *engine, PfRouter *router, const char *agent, c
     else
         keep_inputs(&reader);
     if (!failure && agent && !(previous && pf_strv_equal(previous->keys, answer->keys)))
-        keep_keys(&reader, router, agent, answer->keys);
+        keep_keys(&reader, agent, answer->keys);
     return answer;
 }
 

@@ -26,25 +26,12 @@ static void turn_rule_clear(void *data)
     pf_unref(((TurnRule *)data)->route);
 }
 
-static const PfRouter *find_router(const Check *check, const char *name)
-{
-    return g_hash_table_lookup(check->world->routers->by_name, name);
-}
-
-static bool is_turn_router(const Check *check, const char *name)
-{
-    const PfRouter *router = find_router(check, name);
-    return router ? pf_router_wants_turn(router)
-                  : g_strv_contains((const char **)check->world->order->pdata, name);
-}
-
 /* Most agents have no rule of their own and need none, and a home needs no always:always. */
 static bool needs_rules(const Check *check, const char *name)
 {
-    const PfRouter *router = find_router(check, name);
-    if (g_str_equal(name, "always"))
-        return router && pf_router_is_drop_in(router);
-    return !g_str_equal(name, "agent-id");
+    if (g_str_equal(name, PF_ALWAYS))
+        return g_hash_table_contains(check->world->routers->by_name, name);
+    return !g_str_equal(name, PF_AGENT_ID);
 }
 
 static void check_routes(Check *check, const PfBuild *build)
@@ -196,7 +183,7 @@ static void check_alone(Check *check, size_t index, const char *router, const ch
         g_hash_table_insert(check->composed, g_steal_pointer(&joined), build);
         check_parts(check, build, NULL);
     }
-    if (is_turn_router(check, router)) {
+    if (pf_is_turn_router(check->world, router)) {
         TurnRule *rule = pf_new(TurnRule, turn_rule_clear);
         *rule = (TurnRule){pf_ref(route), build};
         g_ptr_array_add(check->turn_rules, rule);
@@ -224,7 +211,7 @@ static void check_rules(Check *check, bool of_turns)
             continue;
         char *key = name;
         strsep(&key, ":");
-        if (is_turn_router(check, name) != of_turns)
+        if (pf_is_turn_router(check->world, name) != of_turns)
             continue;
         if (!of_turns)
             warn_of_unused(check, name, key);
@@ -238,17 +225,21 @@ static guint check_home(PfEngine *engine, const PfWorld *world, GPtrArray *probl
 {
     g_autoptr(GPtrArray) variables = pf_strings_new();
     pf_strings_add(variables, "agent");
-    PF_EACH (PfRouter, router, world->base_routers)
-        pf_strings_add(variables, "%s", pf_router_spec(router)->name);
+    PF_EACH (char, name, world->order)
+        if (!pf_is_turn_router(world, name))
+            pf_strings_add(variables, "%s", name);
     pf_auto(PfLinter) linter = pf_linter_new(engine->folders.home, world->setup->bounds,
                                              engine->sources, (const char **)variables->pdata);
     g_autoptr(GHashTable) given = pf_table_new(NULL);
     g_autoptr(GHashTable) composed = pf_table_new(pf_unref);
     g_autoptr(GPtrArray) turn_rules = g_ptr_array_new_with_free_func(pf_unref);
-    g_autoptr(GPtrArray) agents = pf_known_agents(engine, world, false, problems);
+    g_autoptr(GPtrArray) agents = pf_known_agents(engine, world, false);
     Check check = {engine, world, problems, warnings, linter, given, composed, turn_rules};
 
-    PF_EACH (char, warning, world->routers->warnings)
+    g_autoptr(GPtrArray) general = pf_strings_new();
+    pf_strings_extend(general, world->routers->warnings);
+    pf_agent_warnings(world, general);
+    PF_EACH (char, warning, general)
         pf_warn(warnings, NULL, "%s", warning);
     check_rules(&check, true);
     for (guint i = 0; i < agents->len; i++) {

@@ -86,6 +86,7 @@ void pf_engine_tidy(PfEngine *engine)
     if (!world)
         return;
     pf_rulebook_journal(engine, world->book, false, NULL);
+    pf_routing_catch_up(engine, world);
     pf_routers_tidy(world->routers);
     pf_history_tidy(engine->history);
     pf_journal_tidy(engine->journal, world->setup->settings->keep_days);

@@ -27,3 +27,12 @@ bool pf_recall_input(PfEngine *engine, const char *key, PfText **text)
     *text = value && !is_absence(value) ? pf_ref(value) : NULL;
     return value;
 }
+
+void pf_drop_inputs(PfEngine *engine, const char *prefix)
+{
+    g_autoptr(GPtrArray) keys = pf_journal_kept_keys(engine->journal, prefix);
+    PF_EACH (char, key, keys) {
+        pf_lru_remove(engine->kept, key);
+        pf_journal_drop(engine->journal, key);
+    }
+}

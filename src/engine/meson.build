@@ -1,9 +1,12 @@
 core_sources += files(
   'agents.c',
   'answer.c',
+  'builtin.c',
   'change.c',
   'check.c',
   'describe.c',
+  'dropins.c',
+  'egofile.c',
   'engine.c',
   'explain.c',
   'lastgood.c',

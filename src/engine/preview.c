@@ -8,8 +8,8 @@ bool pf_engine_preview(PfEngine *engine, GPtrArray *deltas, PfPreviewFunc *visit
     if (!world)
         return false;
     pf_auto(PfRules) rules = pf_rules_apply(world->book->rules, deltas);
-    g_autoptr(GPtrArray) agents = pf_known_agents(engine, world, false, NULL);
-    g_autoptr(GPtrArray) newcomers = pf_rules_keys(rules, "agent-id");
+    g_autoptr(GPtrArray) agents = pf_known_agents(engine, world, false);
+    g_autoptr(GPtrArray) newcomers = pf_rules_keys(rules, PF_AGENT_ID);
     pf_strings_extend(agents, newcomers);
     pf_strings_sort_unique(agents);
 

@@ -129,12 +129,12 @@ static bool is_set_up(const PfWorld *world, const PfSlot *slot)
 {
     PF_EACH (PfRoute, route, slot->prompt->build->routes)
         PF_EACH (PfMatch, match, route->matches)
-            if (g_str_equal(route->router, "agent-id")
+            if (g_str_equal(route->router, PF_AGENT_ID)
                     ? match->paths != NULL
                     : g_strv_contains((const char **)world->setup->settings->ego_fields,
                                       route->router))
                 return true;
-    return g_hash_table_contains(world->setup->settings->agents, slot->agent);
+    return pf_id_table_get(world->setup->settings->agents, slot->agent);
 }
 
 static PfSlot *slot_for(PfEngine *engine, const char *agent)

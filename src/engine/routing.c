@@ -1,9 +1,6 @@
 /* From the routers to the rules that a prompt gets, reusing answers where that is safe. */
 #include "engine/state.h"
 
-#define SHORT_WORD 5 /* letters; such words are often one apart by chance, as mode and model are \
-                      */
-
 static PfAnswer *find_answer(const GPtrArray *answers, const char *name)
 {
     PF_EACH (PfAnswer, answer, answers)
@@ -31,7 +28,7 @@ PfAnswers pf_routing_update(PfEngine *engine, const PfWorld *world, PfSlot *slot
     PF_EACH (PfRouter, router, routers) {
         PfAnswer *old = find_answer(slot->answers, pf_router_spec(router)->name);
         bool reuse = pf_answer_serves(old, router, arrival);
-        if (!reuse && !arrival && pf_router_is_drop_in(router))
+        if (!reuse && !arrival && pf_router_runs_code(router))
             return PF_ANSWERS_UNKNOWN;
         PfAnswer *now =
             reuse ? pf_ref(old) : pf_answer_ask(engine, router, slot->agent, slot->turn, old);
@@ -51,55 +48,30 @@ bool pf_routing_holds(const PfSlot *slot)
     return true;
 }
 
-static PfRoute *match_keys(const PfRules *rules, const char *router, char *const *keys)
+/* So that the last good answer is from the latest good save, whether or not anyone read it. */
+void pf_routing_catch_up(PfEngine *engine, const PfWorld *world)
 {
-    PfRoute *route = pf_route_new(router);
-    PF_EACH_STRING (key, keys) {
-        PfMatch *match = pf_route_add(route, key);
-        match->paths = pf_rules_get(rules, match->rule);
+    g_autoptr(GPtrArray) slots = g_ptr_array_new_with_free_func(pf_unref);
+    if (world->base_routers->len) {
+        pf_lru_collect(engine->fleet, slots);
+        pf_lru_collect(engine->strangers, slots);
     }
-    return route;
-}
-
-/*
- * The key of `context` that was meant to be `field`, or NULL. Gateways may send keys that nothing
- * routes on, so only a near miss counts, and of a short field only if that has rules to lose.
- */
-static const char *misspelling_of(const PfWorld *world, const PfRules *rules, const char *field,
-                                  const cJSON *context)
-{
-    if (cJSON_GetObjectItemCaseSensitive(context, field))
-        return NULL;
-    const cJSON *member;
-    cJSON_ArrayForEach (member, context) {
-        if (!pf_is_near_miss(member->string, field) ||
-            g_strv_contains((const char **)world->order->pdata, member->string))
+    int64_t deadline = g_get_monotonic_time() + PF_SECOND;
+    PF_EACH (PfSlot, slot, slots) {
+        if (g_get_monotonic_time() > deadline || pthread_mutex_trylock(&slot->lock) != 0)
             continue;
-        g_autoptr(GPtrArray) keys = pf_rules_keys(rules, field);
-        return keys->len || strlen(field) > SHORT_WORD ? member->string : NULL;
+        for (guint i = 0; i < slot->answers->len; i++) {
+            PfAnswer *old = slot->answers->pdata[i];
+            PfRouter *router = g_hash_table_lookup(world->routers->by_name, old->name);
+            if (!router || !old->reusable || !pf_router_declares_inputs(router) ||
+                pf_router_wants_turn(router) || pf_answer_serves(old, router, 0))
+                continue;
+            pf_set(&slot->answers->pdata[i], pf_answer_ask(engine, router, slot->agent, NULL, old),
+                   pf_unref);
+            slot->world = 0;
+        }
+        pthread_mutex_unlock(&slot->lock);
     }
-    return NULL;
-}
-
-/* The route of a router that is no program: mention, or a field of the turn's context. */
-static PfRoute *route_turn(const PfWorld *world, const PfRules *rules, const char *name,
-                           const PfTurn *turn)
-{
-    bool is_mention = g_str_equal(name, PF_MENTION);
-    g_auto(GStrv) keys = is_mention
-                             ? pf_strings_end(pf_rulebook_mentions(world->book, turn->message))
-                             : pf_json_to_strv(pf_json_get(turn->context, name));
-    PfRoute *route = match_keys(rules, name, keys);
-    route->by_message = is_mention;
-    const char *typo = is_mention ? NULL : misspelling_of(world, rules, name, turn->context);
-    if (typo) {
-        route->failure =
-            g_strdup_printf("a turn's context has the unknown key \"%s\"; did you mean "
-                            "\"%s\"? If not, add it to \"contextFields\"",
-                            typo, name);
-        route->lost = true;
-    }
-    return route;
 }
 
 GPtrArray *pf_routing_routes(const PfWorld *world, const PfRules *rules, const PfSlot *slot)
@@ -107,15 +79,17 @@ GPtrArray *pf_routing_routes(const PfWorld *world, const PfRules *rules, const P
     GPtrArray *routes = g_ptr_array_new_with_free_func(pf_unref);
     PF_EACH (char, name, world->order) {
         const PfAnswer *answer = find_answer(slot->answers, name);
+        PfRoute *route = NULL;
         if (answer) {
-            PfRoute *route = match_keys(rules, name, answer->keys);
+            route = pf_match_keys(rules, name, answer->keys);
             route->failure = g_strdup(answer->failure);
             route->lost = !answer->keys;
             route->by_message = slot->turn;
-            g_ptr_array_add(routes, route);
-        } else if (slot->turn && !g_hash_table_contains(world->routers->by_name, name)) {
-            g_ptr_array_add(routes, route_turn(world, rules, name, slot->turn));
+        } else if (!g_hash_table_contains(world->routers->by_name, name)) {
+            route = pf_builtin_route(world, rules, name, slot);
         }
+        if (route)
+            g_ptr_array_add(routes, route);
     }
     return routes;
 }

@@ -43,11 +43,18 @@ static PfRules *parse(PfEngine *engine, PfRulebook *book, GError **error)
     return text ? pf_rules_parse(name, text, error) : NULL;
 }
 
-PfRulebook *pf_rulebook_load(PfEngine *engine, const char *path, const PfRulebook *previous)
+PfRulebook *pf_rulebook_load(PfEngine *engine, const PfSettings *settings, PfRulebook *previous)
 {
+    g_autofree char *path = pf_path_expand(engine->folders.home, settings->rules_file);
+    bool named = pf_settings_give(settings, "rulesFile");
+    if (previous && previous->named == named && g_str_equal(previous->path, path) &&
+        pf_inputs_hold(previous->inputs))
+        return pf_ref(previous);
+
     PfRulebook *book = pf_new(PfRulebook, rulebook_clear);
     book->inputs = pf_inputs_new(engine->sources);
     book->path = g_strdup(path);
+    book->named = named;
     book->file = pf_inputs_read(book->inputs, path, PF_READ_DATA);
     book->missing = pf_file_is_missing(book->file);
     book->rules = parse(engine, book, &book->fault);
@@ -58,7 +65,7 @@ PfRulebook *pf_rulebook_load(PfEngine *engine, const char *path, const PfRuleboo
     pf_auto(PfRules) good = seen ? pf_ref(previous->rules) : recall(engine, &seen, NULL);
     book->rules = seen ? pf_ref(good) : NULL;
     /* A home needs no rules file, but one that had rules does not lose them by accident. */
-    if (book->missing && (!book->rules || !pf_rules_count(book->rules))) {
+    if (book->missing && !named && (!book->rules || !pf_rules_count(book->rules))) {
         g_clear_error(&book->fault);
         pf_set(&book->rules, pf_rules_empty(), pf_unref);
     }

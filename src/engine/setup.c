@@ -8,9 +8,16 @@ static const char *const shipped_layouts[] = {"default", "openclaw", "openboa", 
 typedef struct {
     const char *name;
     void *(*parse)(const char *name, const PfText *text, GError **error);
-    bool optional; /* when it is missing, `parse` gets NULL */
+    bool optional; /* if it is missing and has never said anything, `parse` gets NULL */
     bool shipped;  /* it needs no last good form */
 } Format;
+
+static bool was_in_force(PfEngine *engine, const char *key)
+{
+    pf_auto(PfText) good = NULL;
+    pf_recall_input(engine, key, &good);
+    return good && strchr(good->str, '"');
+}
 
 static void *load_file(PfEngine *engine, PfSetup *setup, const Format *format, const char *path,
                        GError **error)
@@ -18,8 +25,8 @@ static void *load_file(PfEngine *engine, PfSetup *setup, const Format *format, c
     PfFile *file = pf_inputs_read(setup->inputs, path, PF_READ_DATA);
     g_autofree char *key = g_strconcat("file ", format->name, NULL);
     g_autoptr(GError) fault = NULL;
-    bool absent = format->optional && pf_file_is_missing(file);
-    PfText *text = absent ? NULL : pf_file_decoded(file, &fault);
+    bool missing = format->optional && pf_file_is_missing(file);
+    PfText *text = missing && !was_in_force(engine, key) ? NULL : pf_file_decoded(file, &fault);
     g_prefix_error(&fault, "%s: ", format->name);
 
     void *value = fault ? NULL : format->parse(format->name, text, &fault);
@@ -30,7 +37,8 @@ static void *load_file(PfEngine *engine, PfSetup *setup, const Format *format, c
 
     pf_auto(PfText) good = NULL;
     if (pf_recall_input(engine, key, &good) && (value = format->parse(format->name, good, NULL)))
-        pf_strings_add(setup->problems, "%s; the last good version stays in force", fault->message);
+        pf_strings_add(setup->problems, "%s; the last good version stays in force%s",
+                       fault->message, missing ? " (for the defaults, write {} to the file)" : "");
     else
         g_propagate_error(error, g_steal_pointer(&fault));
     return value;
@@ -113,9 +121,7 @@ PfSetup *pf_setup_load(PfEngine *engine, bool first)
         pf_bounds_add_root(setup->bounds, setup->inputs, folder);
     }
     load_for_agent(engine, setup, &settings->all);
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, settings->agents);
-    for (void *agent; g_hash_table_iter_next(&iter, NULL, &agent);)
-        load_for_agent(engine, setup, agent);
+    PF_EACH (char, agent, pf_id_table_ids(settings->agents))
+        load_for_agent(engine, setup, pf_id_table_get(settings->agents, agent));
     return setup;
 }

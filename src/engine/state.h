@@ -4,11 +4,10 @@
 #include "base/lru.h"
 #include "compose/compose.h"
 #include "compose/matcher.h"
+#include "config/ego.h"
 #include "engine/engine.h"
 #include "history/journal.h"
 #include "router/routers.h"
-
-#define PF_MENTION "mention"
 
 /* The settings and what follows from them. Like the next two, a shared, immutable value. */
 typedef struct {
@@ -26,6 +25,7 @@ typedef struct {
     PfFile *file;   /* borrowed from `inputs` */
     PfRules *rules; /* NULL if the file is broken and there are no last good rules */
     GError *fault;  /* why the file is not what is in force */
+    bool named;     /* by the settings, so that it must exist */
     bool missing;
     atomic_bool journalled;
 
@@ -34,16 +34,23 @@ typedef struct {
     PfMatcher *mentions;
 } PfRulebook;
 
+typedef struct {
+    PfInputs *inputs;
+    PfEgo *ego;  /* NULL if the file is broken and has no last good form */
+    char *fault; /* why the file is not what is in force */
+} PfEgoFile;
+
 /* Everything that all agents share, at one moment. */
 typedef struct {
     uint64_t serial;
     const GError *error; /* why nothing can be served; if set, what follows may be NULL */
     PfSetup *setup;
     PfRulebook *book;
+    PfEgoFile *ego_file;
     PfRouters *routers;
 
     GPtrArray *order;        /* the name of every router, context and mention included */
-    GPtrArray *base_routers; /* of PfRouter, in that order */
+    GPtrArray *base_routers; /* the drop-in PfRouters, in that order */
     GPtrArray *turn_routers;
 } PfWorld;
 
@@ -121,9 +128,27 @@ PfSetup *pf_setup_load(PfEngine *engine, bool first);
 /* lastgood.c. A `text` of NULL stands for a file that was absent. */
 void pf_keep_input(PfEngine *engine, const char *key, PfText *text);
 bool pf_recall_input(PfEngine *engine, const char *key, PfText **text);
+/* Erases each one whose key starts with `prefix`. */
+void pf_drop_inputs(PfEngine *engine, const char *prefix);
+
+/* egofile.c */
+PfEgoFile *pf_ego_file_load(PfEngine *engine, const PfSettings *settings);
+
+/* builtin.c: the routers that are no programs. */
+GPtrArray *pf_shipped_names(const PfSettings *settings);
+bool pf_is_turn_router(const PfWorld *world, const char *name);
+/* The route of the built-in router `name`, or NULL if it has no part in this base or turn. */
+PfRoute *pf_builtin_route(const PfWorld *world, const PfRules *rules, const char *name,
+                          const PfSlot *slot);
+void pf_builtin_report(const PfWorld *world, const char *name, cJSON *report);
+/* A route with a match for each key. `keys` may be NULL. */
+PfRoute *pf_match_keys(const PfRules *rules, const char *router, char *const *keys);
+
+/* dropins.c: the routers for `world`, whose settings and rules are loaded. `old` may be NULL. */
+PfRouters *pf_dropins_load(PfEngine *engine, const PfWorld *world, const PfWorld *old, bool reload);
 
 /* rulebook.c */
-PfRulebook *pf_rulebook_load(PfEngine *engine, const char *path, const PfRulebook *previous);
+PfRulebook *pf_rulebook_load(PfEngine *engine, const PfSettings *settings, PfRulebook *previous);
 /* Returns a descriptor that keeps other writers out until it is closed, or -1. */
 int pf_rulebook_lock(const PfRulebook *book, int64_t patience, GError **error);
 /* Logs the difference from the rules as last seen, as an outside edit. */
@@ -145,12 +170,16 @@ typedef enum {
 } PfAnswers;
 /* Brings `slot->answers` up to date for a request that came at `arrival`, or 0 to only peek. */
 PfAnswers pf_routing_update(PfEngine *engine, const PfWorld *world, PfSlot *slot, int64_t arrival);
+/* Asks again, unprompted, the routers whose declared inputs have changed for an agent. */
+void pf_routing_catch_up(PfEngine *engine, const PfWorld *world);
 bool pf_routing_holds(const PfSlot *slot);
 /* The PfRoutes that those answers, and the slot's turn, give under `rules`. */
 GPtrArray *pf_routing_routes(const PfWorld *world, const PfRules *rules, const PfSlot *slot);
 
-/* agents.c: pf_engine_agents(), also appending to `problems`. A peek runs no drop-in router. */
-GPtrArray *pf_known_agents(PfEngine *engine, const PfWorld *world, bool peek, GPtrArray *problems);
+/* agents.c: pf_engine_agents(). A peek runs no drop-in router. */
+GPtrArray *pf_known_agents(PfEngine *engine, const PfWorld *world, bool peek);
+/* Appends what is probably a mistake in the ego file, or in how an agent's id is spelt. */
+void pf_agent_warnings(const PfWorld *world, GPtrArray *warnings);
 
 /* prompt.c */
 PfSlot *pf_slot_new(const char *agent, const char *session, uid_t uid, PfTurn *turn);

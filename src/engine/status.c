@@ -37,9 +37,9 @@ static void examine_agents(PfEngine *engine, const GPtrArray *known, GPtrArray *
                            GPtrArray *unknown)
 {
     g_autoptr(GPtrArray) slots = g_ptr_array_new_with_free_func(pf_unref);
-    g_autoptr(GHashTable) is_known = g_hash_table_new(g_str_hash, g_str_equal);
+    pf_auto(PfIdTable) is_known = pf_id_table_new();
     PF_EACH (char, agent, known)
-        g_hash_table_add(is_known, agent);
+        pf_id_table_add(is_known, agent, NULL);
     pf_lru_collect(engine->fleet, slots);
     pf_lru_collect(engine->strangers, slots);
     pf_lru_collect(engine->turns, slots);
@@ -54,7 +54,7 @@ static void examine_agents(PfEngine *engine, const GPtrArray *known, GPtrArray *
             g_ptr_array_remove_index(problems, problems->len - 1);
         if (error && !slot->turn)
             pf_strings_add(problems, "%s", error->message);
-        if (!g_hash_table_contains(is_known, slot->agent))
+        if (!pf_id_table_spelling(is_known, slot->agent))
             pf_strings_add(unknown, "%s", slot->agent);
     }
 }
@@ -64,13 +64,9 @@ static cJSON *describe_routers(const PfWorld *world)
     cJSON *routers = cJSON_CreateArray();
     PF_EACH (char, name, world->order) {
         cJSON *router = pf_json_append(routers);
-        if (g_hash_table_contains(world->routers->by_name, name)) {
-            pf_routers_report(world->routers, name, router);
-        } else {
-            pf_json_put(router, "name", name);
-            pf_json_put(router, "kind", g_str_equal(name, PF_MENTION) ? PF_MENTION : "context");
-            pf_json_put(router, "state", "ok");
-        }
+        if (!g_hash_table_contains(world->routers->by_name, name))
+            pf_builtin_report(world, name, router);
+        pf_routers_report(world->routers, name, router);
     }
     return routers;
 }
@@ -96,7 +92,7 @@ cJSON *pf_engine_status(PfEngine *engine)
     g_autoptr(GPtrArray) warnings = pf_strings_new();
     g_autoptr(GPtrArray) unknown = pf_strings_new();
     g_autoptr(GPtrArray) agents =
-        world->error ? pf_strings_new() : pf_known_agents(engine, world, true, problems);
+        world->error ? pf_strings_new() : pf_known_agents(engine, world, true);
     pf_world_problems(world, problems);
     if (!world->error) {
         pf_strings_extend(warnings, world->routers->warnings);

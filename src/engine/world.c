@@ -1,4 +1,4 @@
-/* Keeps the world current. Each of its three parts is reloaded only when its own inputs change. */
+/* Keeps the world current. Each of its four parts is reloaded only when its own inputs change. */
 #include "base/path.h"
 #include "engine/state.h"
 
@@ -10,6 +10,7 @@ static void world_clear(void *data)
     g_ptr_array_unref(world->turn_routers);
     pf_unref(world->setup);
     pf_unref(world->book);
+    pf_unref(world->ego_file);
     pf_unref(world->routers);
 }
 
@@ -17,38 +18,8 @@ bool pf_world_holds(const PfWorld *world)
 {
     return pf_inputs_hold(world->setup->inputs) &&
            (!world->book ||
-            (pf_inputs_hold(world->book->inputs) && pf_routers_hold(world->routers)));
-}
-
-static GPtrArray *built_in_names(const PfSettings *settings)
-{
-    GPtrArray *names = pf_strings_new();
-    pf_strings_add(names, PF_MENTION);
-    pf_strings_extend_strv(names, settings->context_fields);
-    return names;
-}
-
-static void load_routers(PfEngine *engine, PfWorld *world, const PfWorld *old, bool reload)
-{
-    if (!reload && old && old->setup == world->setup && pf_routers_hold(old->routers)) {
-        world->routers = pf_ref(old->routers);
-        return;
-    }
-    const char *home = engine->folders.home;
-    const PfSettings *settings = world->setup->settings;
-    g_autofree char *folder = pf_path_expand(home, settings->routers_dir);
-    g_autofree char *ego = pf_path_expand(home, settings->ego);
-    g_autoptr(GPtrArray) reserved = built_in_names(settings);
-    pf_strings_add(reserved, "agent"); /* a variable */
-    PfRouterPlan plan = {
-        .home = home,
-        .folder = folder,
-        .ego = ego,
-        .ego_fields = settings->ego_fields,
-        .reserved = (char **)reserved->pdata,
-        .reload = reload,
-    };
-    world->routers = pf_routers_load(&plan, old ? old->routers : NULL, engine->sources);
+            (pf_inputs_hold(world->book->inputs) && pf_inputs_hold(world->ego_file->inputs) &&
+             pf_routers_hold(world->routers)));
 }
 
 static void add_name(void *name, void *router, void *names)
@@ -59,7 +30,9 @@ static void add_name(void *name, void *router, void *names)
 static void arrange_routers(PfWorld *world)
 {
     const PfSettings *settings = world->setup->settings;
-    g_autoptr(GPtrArray) rest = built_in_names(settings);
+    g_autoptr(GPtrArray) rest = pf_shipped_names(settings);
+    pf_strings_add(rest, PF_MENTION);
+    pf_strings_extend_strv(rest, settings->context_fields);
     g_hash_table_foreach(world->routers->by_name, add_name, rest);
     pf_strings_sort_unique(rest);
 
@@ -91,15 +64,13 @@ static PfWorld *load(PfEngine *engine, const PfWorld *old, bool reload)
     if (world->error)
         return world;
 
-    load_routers(engine, world, old, reload);
+    const PfSettings *settings = world->setup->settings;
+    world->book = pf_rulebook_load(engine, settings, old ? old->book : NULL);
+    world->ego_file = old && old->setup == world->setup && pf_inputs_hold(old->ego_file->inputs)
+                          ? pf_ref(old->ego_file)
+                          : pf_ego_file_load(engine, settings);
+    world->routers = pf_dropins_load(engine, world, old, reload);
     arrange_routers(world);
-
-    g_autofree char *path =
-        pf_path_expand(engine->folders.home, world->setup->settings->rules_file);
-    PfRulebook *book = old ? old->book : NULL;
-    world->book = book && g_str_equal(book->path, path) && pf_inputs_hold(book->inputs)
-                      ? pf_ref(book)
-                      : pf_rulebook_load(engine, path, book);
     world->error = world->book->rules ? NULL : world->book->fault;
     return world;
 }
@@ -148,6 +119,9 @@ void pf_world_problems(const PfWorld *world, GPtrArray *problems)
     pf_strings_extend(problems, world->setup->problems);
     if (world->routers)
         pf_strings_extend(problems, world->routers->problems);
+    if (world->ego_file && world->ego_file->fault)
+        pf_strings_add(problems, "%s%s", world->ego_file->fault,
+                       world->ego_file->ego ? PF_LAST_GOOD_ANSWER : "");
     if (world->error)
         pf_strings_add(problems, "%s", world->error->message);
     else if (world->book->fault)

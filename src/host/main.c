@@ -1,6 +1,6 @@
 /*
- * router-host load NAME=MODULE...     serves modules; the one with no NAME takes all other names
- * router-host run PATH HOME           serves an executable
+ * router-host load MODULE              serves a module
+ * router-host run PATH HOME            serves an executable
  * router-host run-for-turns PATH HOME
  */
 #include "host/host.h"
@@ -15,13 +15,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#define MAX_MODULES 8
 #define MAX_ANSWER (128 << 20) /* beyond any limit of the daemon's, which has the last word */
 
-static struct {
-    const char *name;
-    const struct pf_router *router;
-} modules[MAX_MODULES];
 static char **arguments;
 static PfFrame answer;
 static char failure[1024];
@@ -85,26 +80,14 @@ static int run_executable(struct pf_call *call)
     return pf_host_run(call, arguments[0], arguments[1]);
 }
 
-static int set_up(const char *mode, int count)
+static const struct pf_router *set_up(const char *mode)
 {
     static struct pf_router executable = {.resolve = run_executable};
-    if (strcmp(mode, "load") != 0) {
-        executable.flags = strcmp(mode, "run") == 0 ? 0 : PF_ROUTER_WANTS_TURN;
-        modules[0].name = "";
-        modules[0].router = &executable;
-        return 0;
-    }
-    for (int i = 0; i < count; i++) {
-        char *path = arguments[i];
-        modules[i].name = strsep(&path, "=");
-        modules[i].router = load(path);
-        if (!modules[i].router)
-            return -1;
-    }
-    return 0;
+    executable.flags = strcmp(mode, "run") == 0 ? 0 : PF_ROUTER_WANTS_TURN;
+    return strcmp(mode, "load") == 0 ? load(arguments[0]) : &executable;
 }
 
-static int serve(const PfFrame *question)
+static int serve(const struct pf_router *router, const PfFrame *question)
 {
     struct pf_call call = {.key = add_key, .fail = fail, .read = pf_host_read};
     call.router = pf_frame_next(question, NULL);
@@ -113,10 +96,6 @@ static int serve(const PfFrame *question)
     call.context = pf_frame_next(question, call.ego);
     call.message = pf_frame_next(question, call.context);
 
-    size_t i = 0;
-    while (*modules[i].name && strcmp(modules[i].name, call.router) != 0)
-        i++;
-    const struct pf_router *router = modules[i].router;
     fail(NULL, "it failed, and gave no reason");
     pf_frame_start(&answer, PF_WIRE_KEYS);
     if (pf_frame_type(question) == PF_WIRE_ASK)
@@ -126,7 +105,7 @@ static int serve(const PfFrame *question)
 
 int main(int argc, char **argv)
 {
-    if (argc < 3 || argc - 2 > MAX_MODULES || fcntl(PF_WIRE_FD, F_SETFD, FD_CLOEXEC) < 0) {
+    if (argc < 3 || fcntl(PF_WIRE_FD, F_SETFD, FD_CLOEXEC) < 0) {
         fputs("router-host is started by prismfacet\n", stderr);
         return 2;
     }
@@ -135,10 +114,11 @@ int main(int argc, char **argv)
     send_frame(&answer);
 
     arguments = argv + 2;
-    int result = set_up(argv[1], argc - 2);
-    if (result == 0) {
+    const struct pf_router *router = set_up(argv[1]);
+    int result = router ? 0 : -1;
+    if (router) {
         char flags[16];
-        snprintf(flags, sizeof flags, "%u", modules[0].router->flags);
+        snprintf(flags, sizeof flags, "%u", router->flags);
         pf_frame_start(&answer, PF_WIRE_READY);
         pf_frame_add(&answer, flags);
     }
@@ -151,6 +131,6 @@ int main(int argc, char **argv)
         PfFrame spare = question;
         question = answer;
         answer = spare;
-        result = serve(&question);
+        result = router ? serve(router, &question) : -1;
     }
 }

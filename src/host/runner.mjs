@@ -6,6 +6,7 @@ import fs from "node:fs";
 import module from "node:module";
 import net from "node:net";
 import { pathToFileURL } from "node:url";
+import { newImports, useOwnCopy } from "./loader.mjs";
 
 const WIRE_FD = 3;
 const CODE_FD = 5;
@@ -47,15 +48,25 @@ const options = { fd: WIRE_FD, onread: { buffer: Buffer.alloc(65536), callback: 
 const wire = new net.Socket(options).on("end", () => process.exit(0));
 
 /**
+ * @param {string} type
+ * @param {string[]} fields
+ */
+function send(type, fields) {
+  const frame = Buffer.from(`....${type}${fields.map((field) => `${field}\0`).join("")}`);
+  frame.writeUInt32LE(frame.length - 4);
+  wire.write(frame);
+}
+
+/**
  * Sends a frame, and resolves to the next one from the daemon.
  * @param {string} type
  * @param {string[]} fields
  * @returns {Promise<Frame>}
  */
 function exchange(type, fields) {
-  const frame = Buffer.from(`....${type}${fields.map((field) => `${field}\0`).join("")}`);
-  frame.writeUInt32LE(frame.length - 4);
-  wire.write(frame);
+  const imports = type === "H" ? [] : newImports();
+  if (imports.length) send("I", imports);
+  send(type, fields);
   return new Promise((resolve) => (deliver = resolve));
 }
 
@@ -72,19 +83,8 @@ async function load(path, ending) {
     throw `needs Node ${typed ? "22.18" : "18.19"} or later, and this is ${process.version}`;
   }
   const url = pathToFileURL(path).href;
-  const own = {
-    format: typed ? "module-typescript" : "module",
-    source: fs.readFileSync(`/proc/self/fd/${CODE_FD}`, "utf8"),
-    shortCircuit: true,
-  };
-  const hooks = `
-    export const resolve = (url, context, next) =>
-      url === ${JSON.stringify(url)} ? { url, shortCircuit: true } : next(url, context);
-    export const load = (url, context, next) =>
-      url === ${JSON.stringify(url)} ? ${JSON.stringify(own)} : next(url, context);`;
-  const hooksUrl = `data:text/javascript,${encodeURIComponent(hooks)}`;
-  if (module.registerHooks) module.registerHooks(await import(hooksUrl));
-  else module.register(hooksUrl); // older, and costs a thread
+  const source = fs.readFileSync(`/proc/self/fd/${CODE_FD}`, "utf8");
+  useOwnCopy({ url, source, format: typed ? "module-typescript" : "module" });
 
   const router = await import(url);
   if (typeof router.resolve !== "function") throw "it does not export a function named resolve";

@@ -90,7 +90,7 @@ static char **command_for(const PfFile *file, PfRouterKind kind, const char *hom
     g_ptr_array_add(argv, pf_path_shipped("router-host"));
     if (kind == PF_ROUTER_MODULE) {
         pf_strings_add(argv, "load");
-        pf_strings_add(argv, "=%s", pf_fd_path(PF_CODE_FD).path);
+        pf_strings_add(argv, "%s", pf_fd_path(PF_CODE_FD).path);
     } else {
         bool turn = memmem(file->bytes->str, file->bytes->len, WANTS_TURN, strlen(WANTS_TURN));
         pf_strings_add(argv, turn ? "run-for-turns" : "run");
@@ -100,17 +100,28 @@ static char **command_for(const PfFile *file, PfRouterKind kind, const char *hom
     return pf_strings_end(argv);
 }
 
-PfProgram *pf_dropin_load(const PfFile *file, const char *home, GError **error)
+static PfProgram *start(const PfFile *file, PfRouterKind kind, const char *home, PfImports *imports,
+                        GError **error)
 {
-    PfRouterKind kind = pf_dropin_kind(strrchr(file->path, '/'));
     /* Loaded code needs a copy: `cp` over the file would crash it, and a bad version replace it. */
     int code = -1;
     if (kind != PF_ROUTER_EXECUTABLE && (code = pf_io_memory_file(file->bytes, error)) < 0)
         return NULL;
-    pf_auto(PfProgram) program = pf_program_new(command_for(file, kind, home), home, code);
+    pf_auto(PfProgram) program = pf_program_new(command_for(file, kind, home), home, code, imports);
+    return pf_program_load(program, error) ? g_steal_pointer(&program) : NULL;
+}
+
+PfProgram *pf_dropin_load(const PfFile *file, const char *home, PfImports *imports, GError **error)
+{
+    PfRouterKind kind = pf_dropin_kind(strrchr(file->path, '/'));
     g_autoptr(GError) failure = NULL;
-    if (pf_program_load(program, &failure))
-        return g_steal_pointer(&program);
+    PfProgram *program = start(file, kind, home, imports, &failure);
+    if (!program && pf_imports_were_overtaken(imports)) {
+        g_clear_error(&failure);
+        program = start(file, kind, home, imports, &failure);
+    }
+    if (program)
+        return program;
 
     if (kind == PF_ROUTER_SCRIPT && failure->code == PF_ERROR_NOT_FOUND)
         return pf_fail_null(error, PF_ERROR_NOT_FOUND,
@@ -121,16 +132,4 @@ PfProgram *pf_dropin_load(const PfFile *file, const char *home, GError **error)
     bool cut = kind == PF_ROUTER_MODULE && g_str_has_prefix(failure->message, "crashed");
     return pf_fail_null(error, failure->code == PF_ERROR_DENIED ? PF_ERROR_INVALID : failure->code,
                         "does not load: %s%s", failure->message, cut ? "; is it half copied?" : "");
-}
-
-PfProgram *pf_shipped_program(const char *home)
-{
-    g_autofree char *folder = pf_path_shipped("routers");
-    GPtrArray *argv = pf_strings_new();
-    g_ptr_array_add(argv, pf_path_shipped("router-host"));
-    pf_strings_add(argv, "load");
-    pf_strings_add(argv, "always=%s/always.so", folder);
-    pf_strings_add(argv, "agent-id=%s/agent-id.so", folder);
-    pf_strings_add(argv, "=%s/ego.so", folder);
-    return pf_program_new(pf_strings_end(argv), home, -1);
 }

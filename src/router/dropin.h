@@ -13,8 +13,6 @@ PfRouterKind pf_dropin_kind(const char *file_name);
 /* Refuses a file that another user could change. Reads its folders through `inputs`. */
 bool pf_dropin_check(const PfFile *file, PfInputs *inputs, GError **error);
 
-/* PF_ERROR_NOT_FOUND means that there is no Node fit to run it. */
-PfProgram *pf_dropin_load(const PfFile *file, const char *home, GError **error);
-
-/* The shipped routers, which share one program. It starts when it is first asked. */
-PfProgram *pf_shipped_program(const char *home);
+/* Notes in `imports` what it loads, even if it fails. PF_ERROR_NOT_FOUND means that there is no
+ * Node fit to run it. */
+PfProgram *pf_dropin_load(const PfFile *file, const char *home, PfImports *imports, GError **error);

@@ -1,6 +1,7 @@
 core_sources += files(
   'dropin.c',
   'helper.c',
+  'imports.c',
   'program.c',
   'router.c',
   'routers.c',

@@ -11,6 +11,7 @@ struct PfProgram {
     char **argv;
     char *folder;
     int code;
+    PfImports *imports;
     _Atomic unsigned flags;
 
     pthread_mutex_t lock; /* guards all below */
@@ -29,14 +30,16 @@ static void program_clear(void *data)
     g_free(program->folder);
     g_free(program->log);
     pf_close(&program->code);
+    pf_unref(program->imports);
 }
 
-PfProgram *pf_program_new(char **argv, const char *folder, int code)
+PfProgram *pf_program_new(char **argv, const char *folder, int code, PfImports *imports)
 {
     PfProgram *program = pf_new(PfProgram, program_clear);
     program->argv = argv;
     program->folder = g_strdup(folder);
     program->code = code;
+    program->imports = pf_ref(imports);
     program->idle = g_ptr_array_new_with_free_func(pf_unref);
     return program;
 }
@@ -56,18 +59,32 @@ static bool expect(const PfFrame *frame, PfWireType type, GError **error)
     return pf_fail(error, PF_ERROR_INVALID, "%.1000s", reason);
 }
 
-static const PfFrame *receive_within(PfHelper *helper, int64_t patience, GError **error)
+/* The next frame that is not about imports. */
+static const PfFrame *receive(PfProgram *program, PfHelper *helper, size_t limit, int64_t deadline,
+                              GError **error)
 {
-    return pf_helper_receive(helper, MAX_ANSWER, g_get_monotonic_time() + patience, error);
+    const PfFrame *frame;
+    while ((frame = pf_helper_receive(helper, limit, deadline, error)) &&
+           pf_frame_type(frame) == PF_WIRE_IMPORTS)
+        if (!pf_imports_add(program->imports, frame, error))
+            return NULL;
+    return frame;
+}
+
+static const PfFrame *receive_within(PfProgram *program, PfHelper *helper, int64_t patience,
+                                     GError **error)
+{
+    return receive(program, helper, MAX_ANSWER, g_get_monotonic_time() + patience, error);
 }
 
 /* Fills `*helper` even if the router does not load, for the sake of its log. */
 static bool start(PfProgram *program, PfHelper **helper, GError **error)
 {
     *helper = pf_helper_start(program->argv, program->folder, program->code, error);
-    if (!*helper || !expect(receive_within(*helper, TIME_TO_START, error), PF_WIRE_HELLO, error))
+    if (!*helper ||
+        !expect(receive_within(program, *helper, TIME_TO_START, error), PF_WIRE_HELLO, error))
         return false;
-    const PfFrame *ready = receive_within(*helper, PF_ROUTER_DEADLINE, error);
+    const PfFrame *ready = receive_within(program, *helper, PF_ROUTER_DEADLINE, error);
     if (!expect(ready, PF_WIRE_READY, error))
         return false;
     const char *flags = pf_frame_next(ready, NULL);
@@ -137,15 +154,15 @@ static void answer_get(const PfFrame *get, const PfQuestion *question, PfFrame *
         pf_frame_add(reply, text->str);
 }
 
-static char **converse(PfHelper *helper, const PfFrame *frame, const PfQuestion *question,
-                       int64_t patience, GError **error)
+static char **converse(PfProgram *program, PfHelper *helper, const PfFrame *frame,
+                       const PfQuestion *question, int64_t patience, GError **error)
 {
     size_t limit = pf_frame_type(frame) == PF_WIRE_AGENTS ? PF_MAX_DATA : MAX_ANSWER;
     int64_t deadline = g_get_monotonic_time() + patience;
     g_auto(PfFrame) reply = {0};
     const PfFrame *heard = NULL;
     while (pf_helper_send(helper, frame, deadline, error) &&
-           (heard = pf_helper_receive(helper, limit, deadline, error)) &&
+           (heard = receive(program, helper, limit, deadline, error)) &&
            pf_frame_type(heard) == PF_WIRE_GET) {
         answer_get(g_steal_pointer(&heard), question, &reply);
         frame = &reply;
@@ -166,7 +183,7 @@ char **pf_program_ask(PfProgram *program, const PfFrame *frame, const PfQuestion
     if (!claim(program, &helper, patience, error))
         return NULL;
     g_autoptr(GError) failure = NULL;
-    char **keys = helper ? converse(helper, frame, question, patience, &failure) : NULL;
+    char **keys = helper ? converse(program, helper, frame, question, patience, &failure) : NULL;
 
     /* An idle helper may have been killed from outside, so its death earns a second try. */
     bool loaded = helper && (keys || failure->code != PF_ERROR_FAILED);
@@ -174,7 +191,7 @@ char **pf_program_ask(PfProgram *program, const PfFrame *frame, const PfQuestion
         g_clear_error(&failure);
         pf_unref(helper);
         loaded = start(program, &helper, &failure);
-        keys = loaded ? converse(helper, frame, question, patience, &failure) : NULL;
+        keys = loaded ? converse(program, helper, frame, question, patience, &failure) : NULL;
     }
     release(program, helper, keys || (loaded && failure->code == PF_ERROR_INVALID));
     if (!loaded && failure->code == PF_ERROR_INVALID)

@@ -6,12 +6,13 @@
 #pragma once
 
 #include "router/helper.h"
+#include "router/imports.h"
 #include "router/router.h"
 
 #define PF_ROUTER_DEADLINE (2 * PF_SECOND)
 
 /* Takes `argv`, and `code`, which is a descriptor or -1. The result is a shared value. */
-PfProgram *pf_program_new(char **argv, const char *folder, int code);
+PfProgram *pf_program_new(char **argv, const char *folder, int code, PfImports *imports);
 
 /* Starts the first helper, to learn whether the code loads. */
 bool pf_program_load(PfProgram *program, GError **error);

@@ -1,10 +1,10 @@
 #include "router/router.h"
 
+#include "base/keys.h"
 #include "router/program.h"
 
 #include <prismfacet/router.h>
 
-#define MAX_KEYS 1000
 #define FIRST_REST (5 * PF_SECOND)
 #define LONGEST_REST (60 * PF_SECOND)
 #define MAX_RESTS 10000
@@ -32,7 +32,6 @@ struct PfRouter {
 };
 
 static const char *const kind_names[] = {
-    [PF_ROUTER_SHIPPED] = "shipped",
     [PF_ROUTER_MODULE] = "so",
     [PF_ROUTER_SCRIPT] = "node",
     [PF_ROUTER_EXECUTABLE] = "executable",
@@ -59,6 +58,7 @@ PfRouter *pf_router_new(const PfRouterSpec *spec)
         .ego = g_string_chunk_insert(strings, spec->ego),
         .program = pf_ref(spec->program),
         .fault = spec->fault ? g_string_chunk_insert(strings, spec->fault) : NULL,
+        .for_turns = spec->for_turns,
     };
     router->rests = pf_table_new(g_free);
     return router;
@@ -74,9 +74,9 @@ uint64_t pf_router_serial(const PfRouter *router)
     return router->serial;
 }
 
-bool pf_router_is_drop_in(const PfRouter *router)
+bool pf_router_runs_code(const PfRouter *router)
 {
-    return router->spec.kind != PF_ROUTER_SHIPPED && router->spec.program;
+    return router->spec.program;
 }
 
 static bool has_flag(const PfRouter *router, unsigned flag)
@@ -86,7 +86,7 @@ static bool has_flag(const PfRouter *router, unsigned flag)
 
 bool pf_router_wants_turn(const PfRouter *router)
 {
-    return has_flag(router, PF_ROUTER_WANTS_TURN);
+    return router->spec.program ? has_flag(router, PF_ROUTER_WANTS_TURN) : router->spec.for_turns;
 }
 
 bool pf_router_declares_inputs(const PfRouter *router)
@@ -110,20 +110,6 @@ static void frame_question(const PfRouter *router, const PfQuestion *question, P
     pf_frame_add(frame, g_string_append(context, "}\n")->str);
     if (question->turn)
         pf_frame_add(frame, question->message);
-}
-
-static bool check_keys(char **keys, GError **error)
-{
-    if (g_strv_length(keys) > MAX_KEYS)
-        return pf_fail(error, PF_ERROR_INVALID, "flooded its answer: the limit is %d keys",
-                       MAX_KEYS);
-    PF_EACH_STRING (key, keys)
-        if (!pf_is_plain(key) || strlen(key) > PF_MAX_NAME)
-            return pf_fail(error, PF_ERROR_INVALID,
-                           "gave an invalid key: one has at most %d bytes of UTF-8 and no control "
-                           "character",
-                           PF_MAX_NAME);
-    return true;
 }
 
 /* How long to wait for an answer about `agent`: 0 while it rests. */
@@ -184,8 +170,10 @@ static char **run(PfRouter *router, const PfQuestion *question, GError **error)
     g_auto(PfFrame) frame = {0};
     frame_question(router, question, &frame);
     char **keys = pf_program_ask(router->spec.program, &frame, question, patience, error);
-    if (keys && question->agent && !check_keys(keys, error))
+    if (keys && question->agent && !pf_check_keys(keys, error)) {
+        g_prefix_error(error, "gave ");
         g_clear_pointer(&keys, g_strfreev);
+    }
     if (!question->quiet && (question->agent || !keys))
         count_call(router, agent, started, *error);
     return keys;
@@ -207,7 +195,7 @@ void pf_router_report(PfRouter *router, cJSON *report)
     PF_LOCK(&router->lock);
     pf_json_put(report, "name", spec->name);
     pf_json_put(report, "kind", kind_names[spec->kind]);
-    pf_json_put(report, "file", spec->kind == PF_ROUTER_SHIPPED ? NULL : spec->file);
+    pf_json_put(report, "file", spec->file);
     pf_json_put(report, "state", !spec->program ? "broken" : router->failing ? "failing" : "ok");
     pf_json_put(report, "lastError", spec->fault ? spec->fault : router->last_error);
     pf_json_put(report, "log", log);

@@ -1,4 +1,4 @@
-/* One router: a name that can be asked for an agent's keys. Safe across threads. */
+/* One drop-in router: a name that can be asked for an agent's keys. Safe across threads. */
 #pragma once
 
 #include "base/json.h"
@@ -7,7 +7,6 @@ typedef struct PfProgram PfProgram;
 typedef struct PfRouter PfRouter; /* a shared value; new code makes a new one */
 
 typedef enum {
-    PF_ROUTER_SHIPPED,
     PF_ROUTER_MODULE,
     PF_ROUTER_SCRIPT,
     PF_ROUTER_EXECUTABLE,
@@ -31,6 +30,7 @@ typedef struct {
     const char *ego;
     PfProgram *program;
     const char *fault;
+    bool for_turns; /* with no `program`: whether the last version that loaded asked for the turn */
 } PfRouterSpec;
 PfRouter *pf_router_new(const PfRouterSpec *spec);
 
@@ -38,7 +38,7 @@ const PfRouterSpec *pf_router_spec(const PfRouter *router);
 /* Never that of another router, so it can stand for one without keeping its helpers alive. */
 uint64_t pf_router_serial(const PfRouter *router);
 /* Whether asking it runs the operator's code, which may be slow. */
-bool pf_router_is_drop_in(const PfRouter *router);
+bool pf_router_runs_code(const PfRouter *router);
 bool pf_router_wants_turn(const PfRouter *router);
 /* Whether an answer holds until a file that the router read changes. */
 bool pf_router_declares_inputs(const PfRouter *router);

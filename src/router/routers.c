@@ -9,10 +9,15 @@
 #define FIRST_RETRY PF_SECOND
 #define FIRST_RETRY_AFTER_HANG (60 * PF_SECOND) /* since readers wait for each try */
 
+#define DISABLED ".disabled"
+#define FOR_TURNS " for-turns" /* ends the `in_force` line of such a router */
+
 /* A file in routers/, and what came of it. A shared value. */
 typedef struct {
     PfFile *file;
     char *label;
+    PfImports *imports;
+    char *version;       /* the line for `in_force`, or NULL if it has never loaded */
     GError *fault;       /* why this version is not in force */
     PfRouter *loaded;    /* this version or an earlier one, or NULL */
     PfRouter *failed;    /* stands for it when nothing else does */
@@ -25,7 +30,10 @@ typedef struct {
     const PfRouterPlan *plan;
     const PfRouters *previous;
     PfRouters *routers;
+    PfSources *sources;
     const PfFile *listing;
+    GHashTable *absent;   /* by router name, the PfFile that should be it and is not */
+    GHashTable *disabled; /* router names */
 } Load;
 
 static void dropin_clear(void *data)
@@ -33,6 +41,8 @@ static void dropin_clear(void *data)
     Dropin *dropin = data;
     pf_unref(dropin->file);
     g_free(dropin->label);
+    pf_unref(dropin->imports);
+    g_free(dropin->version);
     g_clear_error(&dropin->fault);
     pf_unref(dropin->loaded);
     pf_unref(dropin->failed);
@@ -42,22 +52,6 @@ static bool is_current(const Load *load, const PfRouter *router)
 {
     return router && !load->plan->reload &&
            g_str_equal(pf_router_spec(router)->ego, load->plan->ego);
-}
-
-static void add_shipped(Load *load, const char *name)
-{
-    PfRouter *router = load->previous ? g_hash_table_lookup(load->previous->shipped, name) : NULL;
-    g_autofree char *label = g_strdup_printf("the %s router", name);
-    PfRouterSpec spec = {
-        .name = name,
-        .kind = PF_ROUTER_SHIPPED,
-        .file = label,
-        .ego = load->plan->ego,
-        .program = load->routers->shipped_program,
-    };
-    router = is_current(load, router) ? pf_ref(router) : pf_router_new(&spec);
-    g_hash_table_insert(load->routers->shipped, g_strdup(name), router);
-    g_hash_table_insert(load->routers->by_name, g_strdup(name), pf_ref(router));
 }
 
 static void plan_retry(Dropin *dropin, const Dropin *last_try)
@@ -72,31 +66,53 @@ static void plan_retry(Dropin *dropin, const Dropin *last_try)
         dropin->retry_after ? g_get_monotonic_time() + dropin->retry_after : INT64_MAX;
 }
 
-static Dropin *load_dropin(const Load *load, const char *name, PfFile *file)
+static const char *earlier_version(const Load *load, const char *name)
+{
+    PF_EACH_STRING (line, load->plan->earlier)
+        if (g_str_has_prefix(line, name) && line[strlen(name)] == ' ')
+            return line;
+    return NULL;
+}
+
+static bool can_reuse(const Load *load, const Dropin *old, const PfFile *file)
+{
+    return old && old->file == file && !g_error_matches(old->fault, PF_ERROR, PF_ERROR_DENIED) &&
+           is_current(load, old->fault ? old->failed : old->loaded) &&
+           pf_imports_hold(old->imports);
+}
+
+/* Takes `fault`, which may be NULL. With one, the file is not tried. */
+static Dropin *load_dropin(const Load *load, const char *name, PfFile *file, GError *fault)
 {
     Dropin *old = load->previous ? g_hash_table_lookup(load->previous->dropins, name) : NULL;
-    g_autoptr(GError) fault = NULL;
-    bool allowed = pf_dropin_check(file, load->routers->inputs, &fault);
-    bool was_allowed = old && !(old->fault && old->fault->code == PF_ERROR_DENIED);
-    bool same = allowed && was_allowed && old->file == file &&
-                is_current(load, old->fault ? old->failed : old->loaded);
+    bool allowed = !fault && pf_dropin_check(file, load->routers->inputs, &fault);
+    bool same = allowed && can_reuse(load, old, file);
     if (same && g_get_monotonic_time() < old->retry_at)
         return pf_ref(old);
 
     Dropin *dropin = pf_new(Dropin, dropin_clear);
-    pf_auto(PfProgram) program = allowed ? pf_dropin_load(file, load->plan->home, &fault) : NULL;
+    const char *file_name = strrchr(file->path, '/') + 1;
+    const char *earlier = earlier_version(load, name);
+    dropin->imports = pf_imports_new(load->sources);
+    pf_auto(PfProgram) program =
+        allowed ? pf_dropin_load(file, load->plan->home, dropin->imports, &fault) : NULL;
     dropin->file = pf_ref(file);
     dropin->label = g_strdup(pf_path_shorten(load->plan->home, file->path));
+    dropin->fault = fault;
     PfRouterSpec spec = {
         .name = name,
-        .kind = pf_dropin_kind(strrchr(file->path, '/')),
+        .kind = pf_dropin_kind(file_name),
         .file = dropin->label,
         .ego = load->plan->ego,
         .program = program,
         .fault = fault ? fault->message : NULL,
+        .for_turns = earlier && g_str_has_suffix(earlier, FOR_TURNS),
     };
     *(fault ? &dropin->failed : &dropin->loaded) = pf_router_new(&spec);
-    dropin->fault = g_steal_pointer(&fault);
+    dropin->version =
+        fault ? g_strdup(earlier)
+              : g_strdup_printf("%s %s %.16s%s", name, file_name, pf_file_digest(file)->hex,
+                                pf_router_wants_turn(dropin->loaded) ? FOR_TURNS : "");
     plan_retry(dropin, same ? old : NULL);
 
     /* An executable runs from its file, so no earlier version of it is left to fall back on. */
@@ -105,28 +121,53 @@ static Dropin *load_dropin(const Load *load, const char *name, PfFile *file)
     return dropin;
 }
 
-static void put_in_force(PfRouters *routers, const char *name, Dropin *dropin)
+static bool is_among(char **names, const char *name)
 {
-    bool namesake = !dropin->loaded && g_hash_table_contains(routers->shipped, name);
+    return g_strv_contains((const char **)names, name);
+}
+
+static void put_in_force(Load *load, const char *name, Dropin *dropin)
+{
+    PfRouters *routers = load->routers;
+    bool shipped_stays = !dropin->loaded && !dropin->version && is_among(load->plan->shipped, name);
     g_hash_table_insert(routers->dropins, g_strdup(name), dropin);
+    g_ptr_array_add(routers->imports, dropin->imports);
     routers->retry_at = MIN(routers->retry_at, dropin->retry_at);
-    if (!namesake)
+    if (dropin->version)
+        g_ptr_array_add(routers->in_force, g_strdup(dropin->version));
+    if (!shipped_stays)
         g_hash_table_insert(routers->by_name, g_strdup(name),
                             pf_ref(dropin->loaded ? dropin->loaded : dropin->failed));
     if (!dropin->fault)
         return;
     bool lacks_node = dropin->fault->code == PF_ERROR_NOT_FOUND;
-    pf_strings_add(namesake && lacks_node ? routers->warnings : routers->problems, "%s: %s%s",
+    pf_strings_add(shipped_stays && lacks_node ? routers->warnings : routers->problems, "%s: %s%s",
                    dropin->label, dropin->fault->message,
-                   namesake         ? "; the shipped router stays in force"
+                   shipped_stays    ? "; the shipped router stays in force"
                    : dropin->loaded ? "; the previous version stays in force"
                                     : "");
+}
+
+static bool looks_like_script(const PfFile *file)
+{
+    return file->bytes && g_str_has_prefix(file->bytes->str, "#!");
+}
+
+static void note_absent(Load *load, const char *name, PfFile *file)
+{
+    bool was_meant = earlier_version(load, name) || looks_like_script(file) ||
+                     (is_among(load->plan->listed, name) && !is_among(load->plan->shipped, name));
+    const PfFile *other = g_hash_table_lookup(load->absent, name);
+    if (was_meant && !is_among(load->plan->reserved, name) && !(other && other->bytes))
+        g_hash_table_insert(load->absent, g_strdup(name), file);
 }
 
 static void consider(Load *load, const char *file_name)
 {
     PfRouters *routers = load->routers;
     g_autofree char *name = pf_dropin_name(file_name);
+    if (g_str_has_suffix(file_name, DISABLED))
+        g_hash_table_add(load->disabled, g_strndup(file_name, strcspn(file_name, ".")));
     if (pf_dropin_is_misnamed(file_name))
         pf_strings_add(routers->warnings,
                        "%s: not a router, whose name is letters, digits, - and _, and then .so, "
@@ -139,46 +180,76 @@ static void consider(Load *load, const char *file_name)
     PfFile *file = pf_inputs_read(load->routers->inputs, path, PF_READ_DATA);
     const Dropin *rival = g_hash_table_lookup(routers->dropins, name);
     bool is_link = file->links->len > load->listing->links->len;
-    if (S_ISDIR(file->mode) || (pf_file_is_missing(file) && !is_link))
-        return;
-    if (pf_dropin_kind(file_name) == PF_ROUTER_EXECUTABLE && !(file->mode & S_IXUSR)) {
-        if (file->bytes && g_str_has_prefix(file->bytes->str, "#!"))
-            pf_strings_add(routers->warnings, "%s: not a router until you run chmod +x on it",
-                           label);
-    } else if (g_strv_contains((const char **)load->plan->reserved, name)) {
+    if (S_ISDIR(file->mode) || (pf_file_is_missing(file) && !is_link) ||
+        (pf_dropin_kind(file_name) == PF_ROUTER_EXECUTABLE && !(file->mode & S_IXUSR))) {
+        note_absent(load, name, file);
+    } else if (is_among(load->plan->reserved, name)) {
         pf_strings_add(routers->problems, "%s: clashes with the built-in \"%s\"; rename it", label,
                        name);
     } else if (rival) {
         pf_strings_add(routers->problems, "%s: not used, because %s has the same name", label,
                        rival->label);
     } else {
-        put_in_force(routers, name, load_dropin(load, name, file));
+        put_in_force(load, name, load_dropin(load, name, file, NULL));
     }
 }
 
-static void add_file_name(void *name, void *dropin, void *file_names)
+/* Rules that name a router would vanish from the prompts with it, so it counts as broken. */
+static void judge_absent(void *name, void *absent_file, void *data)
 {
-    pf_strings_add(file_names, "%s", strrchr(((Dropin *)dropin)->file->path, '/') + 1);
+    Load *load = data;
+    PfRouters *routers = load->routers;
+    PfFile *file = absent_file;
+    if (g_hash_table_contains(routers->dropins, name) ||
+        g_hash_table_contains(load->disabled, name))
+        return;
+    routers->depends_on_rules = true;
+    if (load->plan->has_rules(name, load->plan->data)) {
+        GError *fault = g_error_new(
+            PF_ERROR, PF_ERROR_DENIED,
+            "%s; to do without it, delete its rules or put a file %s" DISABLED " in its folder",
+            file->bytes ? "not a router until you run chmod +x on it" : "no such file",
+            (char *)name);
+        put_in_force(load, name, load_dropin(load, name, file, fault));
+    } else if (looks_like_script(file)) {
+        pf_strings_add(routers->warnings, "%s: not a router until you run chmod +x on it",
+                       pf_path_shorten(load->plan->home, file->path));
+    }
+}
+
+/* Those in the folder, and those that should be. Reading a name that has just gone waits for it. */
+static GPtrArray *file_names(const Load *load)
+{
+    GPtrArray *names = pf_strings_new();
+    g_autofree char *joined = g_strdup(load->listing->bytes ? load->listing->bytes->str : "");
+    for (char *rest = joined, *name; *(name = strsep(&rest, "/"));)
+        pf_strings_add(names, "%s", name);
+    PF_EACH_STRING (line, load->plan->earlier) {
+        const char *name = strchrnul(line, ' ');
+        name += *name != '\0';
+        g_ptr_array_add(names, g_strndup(name, strcspn(name, " /")));
+    }
+    PF_EACH_STRING (name, load->plan->listed)
+        if (!is_among(load->plan->shipped, name))
+            pf_strings_add(names, "%s", name);
+    pf_strings_sort_unique(names);
+    return names;
 }
 
 static void scan(Load *load)
 {
     const PfFile *listing = load->listing =
         pf_inputs_read(load->routers->inputs, load->plan->folder, PF_READ_LISTING);
-    g_autoptr(GPtrArray) file_names = pf_strings_new();
-    g_autofree char *joined = g_strdup(listing->bytes ? listing->bytes->str : "");
-    if (listing->error && !pf_file_is_missing(listing))
-        pf_strings_add(load->routers->problems, "%s: %s",
-                       pf_path_shorten(load->plan->home, listing->path), listing->error->message);
-    for (char *rest = joined, *name; *(name = strsep(&rest, "/"));)
-        pf_strings_add(file_names, "%s", name);
-
-    /* A compiler unlinks its output first. Reading a name that has just gone waits for it. */
-    if (load->previous)
-        g_hash_table_foreach(load->previous->dropins, add_file_name, file_names);
-    pf_strings_sort_unique(file_names);
-    PF_EACH (char, file_name, file_names)
+    if (listing->error && (load->plan->folder_named || !pf_file_is_missing(listing)))
+        pf_strings_add(
+            load->routers->problems, "%s: %s", pf_path_shorten(load->plan->home, listing->path),
+            pf_file_is_missing(listing) ? "no such folder, though \"routersDir\" names it"
+                                        : listing->error->message);
+    g_autoptr(GPtrArray) names = file_names(load);
+    PF_EACH (char, file_name, names)
         consider(load, file_name);
+    g_hash_table_foreach(load->absent, judge_absent, load);
+    pf_strings_sort_unique(load->routers->in_force);
 }
 
 static void routers_clear(void *data)
@@ -186,10 +257,10 @@ static void routers_clear(void *data)
     PfRouters *routers = data;
     g_hash_table_unref(routers->by_name);
     g_hash_table_unref(routers->dropins);
-    g_hash_table_unref(routers->shipped);
+    g_ptr_array_unref(routers->in_force);
+    g_ptr_array_unref(routers->imports);
     g_ptr_array_unref(routers->problems);
     g_ptr_array_unref(routers->warnings);
-    pf_unref(routers->shipped_program);
     pf_unref(routers->inputs);
 }
 
@@ -203,21 +274,20 @@ PfRouters *pf_routers_load(const PfRouterPlan *plan, const PfRouters *previous, 
         .inputs = pf_inputs_new(sources),
         .retry_at = INT64_MAX,
         .dropins = pf_table_new(pf_unref),
-        .shipped = pf_table_new(pf_unref),
-        .shipped_program = previous && !plan->reload ? pf_ref(previous->shipped_program)
-                                                     : pf_shipped_program(plan->home),
+        .in_force = pf_strings_new(),
+        .imports = g_ptr_array_new(),
     };
-    Load load = {plan, previous, routers};
-    add_shipped(&load, "always");
-    add_shipped(&load, "agent-id");
-    PF_EACH_STRING (field, plan->ego_fields)
-        add_shipped(&load, field);
-    scan(&load);
+    g_autoptr(GHashTable) absent = pf_table_new(NULL);
+    g_autoptr(GHashTable) disabled = pf_table_new(NULL);
+    scan(&(Load){plan, previous, routers, sources, .absent = absent, .disabled = disabled});
     return routers;
 }
 
 bool pf_routers_hold(const PfRouters *routers)
 {
+    PF_EACH (PfImports, imports, routers->imports)
+        if (!pf_imports_hold(imports))
+            return false;
     return (routers->retry_at == INT64_MAX || g_get_monotonic_time() < routers->retry_at) &&
            pf_inputs_hold(routers->inputs);
 }
@@ -226,7 +296,8 @@ void pf_routers_report(const PfRouters *routers, const char *name, cJSON *report
 {
     const Dropin *dropin = g_hash_table_lookup(routers->dropins, name);
     PfRouter *router = g_hash_table_lookup(routers->by_name, name);
-    pf_router_report(router, report);
+    if (router)
+        pf_router_report(router, report);
     if (!dropin || !dropin->fault || router == dropin->failed)
         return;
     cJSON_DeleteItemFromObject(report, "state");
@@ -245,7 +316,6 @@ static void trim_dropin(void *name, void *data, void *unused)
 
 void pf_routers_tidy(const PfRouters *routers)
 {
-    pf_program_trim(routers->shipped_program);
     g_hash_table_foreach(routers->dropins, trim_dropin, NULL);
     pf_helper_reap();
 }

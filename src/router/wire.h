@@ -4,7 +4,8 @@
  *
  * A frame is a 32-bit little-endian length, then that many bytes: a type, and fields that each end
  * in a NUL. The helper says HELLO, then READY or FAILED. After that it answers each ASK or AGENTS
- * with KEYS or FAILED, and may GET files on the way.
+ * with KEYS or FAILED, and may GET files on the way. Before READY, KEYS or FAILED, a script tells
+ * of new IMPORTS, which get no answer.
  */
 #pragma once
 
@@ -26,6 +27,7 @@ typedef enum {
     PF_WIRE_AGENTS = 'N',  /* the same */
     PF_WIRE_KEYS = 'K',    /* any number of keys */
     PF_WIRE_FAILED = 'F',  /* the reason */
+    PF_WIRE_IMPORTS = 'I', /* for each file: its path, and its SHA-256 or "" if it is missing */
     PF_WIRE_GET = 'G',     /* path, and the version that the helper has, or 0 */
     PF_WIRE_FILE = 'V',    /* version, and the text unless the helper has it */
     PF_WIRE_MISSING = 'M', /* no such file */

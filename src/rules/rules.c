@@ -248,6 +248,42 @@ char **pf_rules_get(const PfRules *rules, const char *name)
     return compare_name(rules, index, name) == 0 ? pf_rules_paths(rules, index) : NULL;
 }
 
+bool pf_rules_have_prefix(const PfRules *rules, const char *prefix)
+{
+    size_t index = seek(rules, prefix);
+    char name[PF_MAX_NAME + 1];
+    if (index == pf_rules_count(rules))
+        return false;
+    read_name(line_at(rules, index), name);
+    return g_str_has_prefix(name, prefix);
+}
+
+/* Tries each case of each letter, and gives up on a start that no name has. */
+static bool complete_name(const PfRules *rules, GString *name, const char *rest)
+{
+    if (!*rest)
+        return compare_name(rules, seek(rules, name->str), name->str) == 0;
+    gunichar letter = g_utf8_get_char(rest);
+    gunichar other =
+        g_unichar_isupper(letter) ? g_unichar_tolower(letter) : g_unichar_toupper(letter);
+    size_t len = name->len;
+    if (other == letter)
+        return complete_name(rules, g_string_append_unichar(name, letter), g_utf8_next_char(rest));
+    for (int i = 0; i < 2; i++) {
+        g_string_append_unichar(g_string_truncate(name, len), i ? other : letter);
+        if (pf_rules_have_prefix(rules, name->str) &&
+            complete_name(rules, name, g_utf8_next_char(rest)))
+            return true;
+    }
+    return false;
+}
+
+char *pf_rules_find_any_case(const PfRules *rules, const char *prefix, const char *rest)
+{
+    g_autoptr(GString) name = g_string_new(prefix);
+    return complete_name(rules, name, rest) ? g_strdup(name->str) : NULL;
+}
+
 GPtrArray *pf_rules_keys(const PfRules *rules, const char *router)
 {
     GPtrArray *keys = pf_strings_new();

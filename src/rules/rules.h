@@ -27,6 +27,10 @@ char **pf_rules_paths(const PfRules *rules, size_t index);
 
 /* The paths of one rule, or NULL if there is none. */
 char **pf_rules_get(const PfRules *rules, const char *name);
+/* Whether the name of any rule starts with `prefix`. */
+bool pf_rules_have_prefix(const PfRules *rules, const char *prefix);
+/* The name of a rule that is `prefix`, then `rest` in any letter case; or NULL. */
+char *pf_rules_find_any_case(const PfRules *rules, const char *prefix, const char *rest);
 /* The keys that `router` has rules for, sorted. */
 GPtrArray *pf_rules_keys(const PfRules *rules, const char *router);
 

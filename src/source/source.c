@@ -226,6 +226,18 @@ PfInputs *pf_inputs_new(PfSources *sources)
     return inputs;
 }
 
+PfInputs *pf_inputs_union(const PfInputs *a, const PfInputs *b)
+{
+    PfInputs *both = pf_inputs_new(a->sources);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (int i = 0; i < 2; i++)
+        PF_EACH (PfFile, file, (i ? b : a)->files)
+            if (g_hash_table_add(seen, file))
+                g_ptr_array_add(both->files, pf_ref(file));
+    both->good_at = 0;
+    return both;
+}
+
 PfFile *pf_inputs_read(PfInputs *inputs, const char *path, PfReadKind kind)
 {
     Standing standing;

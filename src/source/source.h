@@ -28,6 +28,8 @@ void pf_sources_tidy(PfSources *sources);
 void pf_sources_expect(PfSources *sources, const char *path, PfText *bytes);
 
 PfInputs *pf_inputs_new(PfSources *sources);
+/* New inputs that hold for as long as both of these do. */
+PfInputs *pf_inputs_union(const PfInputs *a, const PfInputs *b);
 
 /*
  * The current version of the absolute `path`, borrowed from `inputs`. Never NULL: a failure is a

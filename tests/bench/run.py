@@ -16,6 +16,10 @@ from harness import NODE24, PROGRAM, ROOT, descendants, pss_kib  # noqa: E402
 
 SCENARIOS = {}
 missed = []
+CONSTANT_ROUTER = """#include <prismfacet/router.h>
+static int resolve(struct pf_call *call) { call->key(call, "red"); return 0; }
+const struct pf_router prismfacet_router = {.abi = PF_ROUTER_ABI, .resolve = resolve};
+"""
 
 
 def scenario(function):
@@ -70,8 +74,7 @@ def routers(bench):
     sample = (ROOT / "routers/sample.c").read_text()
     sites["declared"].compile_router(sample, "routers/team.so")
     sites["declared"].write("teams.txt", "ada red\n")
-    always = (ROOT / "routers/always.c").read_text()
-    sites["so"].compile_router(always.replace("PF_ROUTER_DECLARES_INPUTS", "0"), "routers/team.so")
+    sites["so"].compile_router(CONSTANT_ROUTER, "routers/team.so")
     sites["js"].write("routers/team.mjs", "export const resolve = () => 'red';\n")
     script = sites["executable"].write("routers/team", "#!/bin/sh\necho red\n", 0o755)
     for site in sites.values():

@@ -129,7 +129,8 @@ def test_a_layout_cannot_name_a_file_above_the_workspace(site, secret):
 def test_a_registry_that_links_out_of_the_workspace_is_not_read(site):
     workspace = give_workspace(site, {"p.md": "Project."})
     (workspace / "MEMORY.md").symlink_to(site.write("other.md", REGISTRY_HEAD + "|Atlas|p.md|"))
-    assert site.run("render", "ada", "--message", "Atlas").stdout == ""
+    prompt = site.run("render", "ada", "--message", "Atlas").stdout
+    assert "MEMORY.md is unusable" in prompt and "Project." not in prompt
 
 
 @pytest.mark.parametrize("agent", ["..", "../bo", ".", "a/b", ""])

@@ -53,7 +53,7 @@ def check_every_kind_of_input(site):
              "team:y": "prompts/e.md"}
     site.rules(rules)
     for key, by_role, by_team in ["xbd", "yce", "xbd"]:
-        (site.home / "routers/team").unlink(missing_ok=True)
+        site.write("routers/team", "#!/bin/sh\necho z\n", 0o755)
         site.ego(ada={"role": key})
         assert list(seen(site)) == [by_role]
         site.write("routers/team", f"#!/bin/sh\necho {key}\n", 0o755)

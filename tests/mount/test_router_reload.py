@@ -25,6 +25,7 @@ def test_adding_replacing_and_deleting_take_effect_on_the_next_read(site, kind):
     router = drop_in(site, kind, BLUE[kind])
     assert site.read("ada") == "C\n"
     router.rename(router.with_stem("crew"))
+    site.write("routers/team.disabled", "")
     assert (site.read("ada"), report(site), report(site, "crew")["state"]) == ("", None, "ok")
     router.with_stem("crew").unlink()
     assert report(site, "crew") is None
@@ -55,11 +56,12 @@ def test_the_folder_of_routers_and_a_link_in_it_are_followed(site):
     "prismfacet rules reload-routers", "prompt-rules reload-routers", "echo > .prismfacet/reload",
     "printf 1 >> .prismfacet/reload",
 ])
-def test_a_reload_on_demand_picks_up_what_a_router_imports(site, reload):
-    site.write("routers/lib/key.mjs", 'export default "red";')
-    drop_in(site, "js", "return key;", top='import key from "./lib/key.mjs";')
+def test_a_reload_on_demand_starts_a_router_anew(site, reload):
+    site.write("key", "red")
+    drop_in(site, "js", "return key;", top='const key = fs.readFileSync("key", "utf8");')
     assert site.read("ada") == "B\n"
-    site.write("routers/lib/key.mjs", 'export default "blue";')
+    site.write("key", "blue")
+    assert site.read("ada") == "B\n"
     site.sh(reload)
     assert site.read("ada") == "C\n"
 

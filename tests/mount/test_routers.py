@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from dropins import FILES, RED, drop_in, prepare, report
+from dropins import FILES, RED, RULES, drop_in, prepare, report
 from harness import NODE24, PREFIX, ROOT, descendants
 from smallhome import is_marker, problems
 
@@ -40,7 +40,8 @@ def test_the_ego_file_is_optional_and_is_looked_for_in_the_users_home(site):
     site.sh("mkdir .openclaw; cp home/ego.json .openclaw", cwd=site.folder)
     assert site.read("ada").split() == ["always:always", "role:developer"]
     site.sh("rm -r .openclaw", cwd=site.folder)
-    assert (site.read("ada"), problems(site)) == ("always:always\n", "")
+    assert site.read("ada").split() == ["always:always", "role:developer"]
+    assert "ego.json: no such file" in problems(site)
 
 
 def test_one_agents_wrong_ego_entry_hurts_no_other(site):
@@ -188,13 +189,15 @@ def test_without_a_fit_node_the_shipped_namesakes_stay_in_force(site, node):
     assert "routers/role.ts: needs Node" in checked
 
 
-def test_a_drop_in_replaces_its_shipped_namesake_until_it_is_deleted(site):
+def test_a_drop_in_replaces_its_shipped_namesake_until_it_is_disabled(site):
     name_prompts(site, "role:developer", "role:red")
     router = drop_in(site, "sh", RED["sh"], target="routers/role.sh")
     site.mount()
     assert site.read("ada") == "role:red\n"
     router.unlink()
-    assert site.read("ada") == "role:developer\n"
+    assert site.read("ada") == "role:red\n" and "role.disabled" in problems(site)
+    site.write("routers/role.disabled", "")
+    assert (site.read("ada"), problems(site)) == ("role:developer\n", "")
 
 
 def test_sources_backups_and_readmes_are_not_routers(site):
@@ -213,7 +216,10 @@ def test_a_forgotten_chmod_is_pointed_out_and_takes_effect_at_once(site):
     router = drop_in(site, "sh", RED["sh"])
     router.chmod(0o644)
     site.mount()
-    assert site.read("ada") == "" and "chmod +x" in site.run("status").stdout
+    assert is_marker(site.read("ada")) and "chmod +x" in problems(site)
+    site.rules({})
+    assert "chmod +x" in site.run("status").stdout
+    site.rules(RULES)
     router.chmod(0o755)
     assert site.read("ada") == "B\n"
 

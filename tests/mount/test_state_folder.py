@@ -97,6 +97,7 @@ def test_a_state_of_version_1_opens_whole(site):
     for name, queries in tables.items():
         assert contents(name, ["* FROM pragma_user_version"]) == [[(2,)]]
         for old, new in zip(before[name], contents(name, queries)):
-            assert old and set(old) <= set(new)
+            # The last good ego file takes the place of each agent's last good role.
+            assert old and {row for row in old if "keys role ada" not in row} <= set(new)
     assert not site.run("render", "ada", "--message", "again").stderr
     assert len(site.json("log", "ada")["records"]) == 3
