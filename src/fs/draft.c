@@ -15,8 +15,15 @@ static void draft_clear(void *data)
     g_free((char *)draft->place.agent);
     g_free((char *)draft->place.session);
     g_free((char *)draft->place.name);
+    g_free(draft->name);
     g_string_free(draft->bytes, true);
     g_clear_error(&draft->refusal);
+}
+
+static void set_file(PfDraft *draft, const PfPlace *file)
+{
+    pf_set(&draft->name, file ? g_strdup(file->name) : NULL, g_free);
+    draft->kind = file ? file->kind : PF_KIND_NONE;
 }
 
 PfDraft *pf_draft_new(const PfDraftType *type, const PfPlace *place, const PfText *start)
@@ -27,6 +34,7 @@ PfDraft *pf_draft_new(const PfDraftType *type, const PfPlace *place, const PfTex
     draft->place.agent = g_strdup(place->agent);
     draft->place.session = g_strdup(place->session);
     draft->place.name = g_strdup(place->name);
+    set_file(draft, place);
     draft->bytes = g_string_new_len(start ? start->str : "", start ? (gssize)start->len : 0);
     return draft;
 }
@@ -51,7 +59,7 @@ static bool resize(PfDraft *draft, size_t size, GError **error)
 
 static bool store(PfDraft *draft, PfMoment moment, GError **error)
 {
-    return !draft->type->store || draft->type->store(draft, moment, error);
+    return !draft->name || !draft->type->store || draft->type->store(draft, moment, error);
 }
 
 /* Takes `failure`, the outcome of a step. */
@@ -59,7 +67,7 @@ static bool conclude(PfDraft *draft, GError *failure, GError **error)
 {
     if (failure) {
         draft->refusal = failure;
-        if (draft->type->retract)
+        if (draft->name && draft->type->retract)
             draft->type->retract(draft);
     }
     if (draft->refusal)
@@ -89,7 +97,7 @@ bool pf_draft_truncate(PfDraft *draft, size_t size, GError **error)
     GError *failure = NULL;
     if (!draft->refusal && resize(draft, size, &failure)) {
         draft->emptied = !size;
-        draft->written &= size > 0;
+        draft->written = size && (draft->written || draft->synced);
     }
     return conclude(draft, failure, error);
 }
@@ -111,14 +119,40 @@ bool pf_draft_close(PfDraft *draft, PfMoment moment, pid_t pid, GError **error)
     PF_LOCK(&draft->lock);
     GError *failure = NULL;
     /* A child that inherited the descriptor closes it too, while its parent may be halfway. */
-    bool due = moment == PF_AT_RELEASE
-                   ? draft->written || draft->emptied
-                   : draft->written && !is_another_process(draft->place.pid, pid);
+    bool due = moment == PF_AT_CLOSE
+                   ? draft->written && !is_another_process(draft->place.pid, pid)
+                   : draft->written || draft->emptied;
     if (due && !draft->refusal) {
         store(draft, moment, &failure);
+        draft->synced = moment == PF_AT_SYNC && draft->written;
         draft->written = draft->emptied = false;
     }
     return conclude(draft, failure, error);
+}
+
+static bool is_at(const PfDraft *draft, const PfPlace *place)
+{
+    return g_strcmp0(draft->place.agent, place->agent) == 0 &&
+           g_strcmp0(draft->place.session, place->session) == 0 &&
+           (place->kind == PF_KIND_SESSION ||
+            (draft->kind == place->kind && g_strcmp0(draft->name, place->name) == 0));
+}
+
+void pf_draft_follow(PfDraft *draft, const PfPlace *from, const PfPlace *to)
+{
+    PF_LOCK(&draft->lock);
+    if (!is_at(draft, from))
+        return;
+    /* Renaming a temporary file has stored all that it held. */
+    if (draft->kind == PF_KIND_SCRATCH)
+        draft->written = draft->emptied = false;
+    set_file(draft, to);
+}
+
+void pf_draft_set_file(PfDraft *draft, const PfPlace *file)
+{
+    PF_LOCK(&draft->lock);
+    set_file(draft, file);
 }
 
 PfText *pf_draft_copy(PfDraft *draft, size_t offset, size_t size)

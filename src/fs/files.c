@@ -1,6 +1,7 @@
 /* The handlers for open files. */
 #include "fs/draft.h"
 #include "fs/request.h"
+#include "fs/ruledir.h"
 #include "fs/tickets.h"
 #include "fs/views.h"
 
@@ -184,6 +185,15 @@ static void flush_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *inf
         draft->type->closed(&draft->place);
 }
 
+static void sync_file(fuse_req_t req, fuse_ino_t id, int data_only, struct fuse_file_info *info)
+{
+    pf_auto(PfDraft) draft = pf_ref(draft_of(info));
+    if (draft)
+        close_draft(req, draft, PF_AT_SYNC);
+    else
+        fuse_reply_err(req, 0);
+}
+
 static void release_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
 {
     PfFs *fs = fuse_req_userdata(req);
@@ -230,7 +240,7 @@ static void get_attributes(fuse_req_t req, fuse_ino_t id, struct fuse_file_info 
         fuse_reply_attr(req, &st, is_turn ? 0 : PF_FOREVER);
 }
 
-/* Editors set modes, owners and times, which are accepted and have no effect. */
+/* Editors, rsync and tar set modes, owners and times, which are accepted and have no effect. */
 static void set_attributes(fuse_req_t req, fuse_ino_t id, struct stat *st, int valid,
                            struct fuse_file_info *info)
 {
@@ -238,7 +248,9 @@ static void set_attributes(fuse_req_t req, fuse_ino_t id, struct stat *st, int v
     pf_request_init(&request, req, id);
     PfDraft *draft = valid & FUSE_SET_ATTR_SIZE ? draft_of(info) : NULL;
     g_autoptr(GError) error = NULL;
-    if (!pf_kinds[request.place.kind].open)
+    if (request.place.kind == PF_KIND_RULES)
+        pf_ruledir_check_writer(&request.place, &error);
+    else if (!pf_kinds[request.place.kind].open)
         pf_error_set(&error, PF_ERROR_DENIED, "it is computed, and cannot be changed");
     else if (draft && pf_draft_truncate(draft, (size_t)st->st_size, &error))
         pf_node_set_size(request.fs->nodes, request.node, (size_t)st->st_size);
@@ -255,6 +267,7 @@ void pf_add_file_handlers(struct fuse_lowlevel_ops *ops)
     ops->read = read_file;
     ops->write = write_file;
     ops->flush = flush_file;
+    ops->fsync = sync_file;
     ops->release = release_file;
     ops->getattr = get_attributes;
     ops->setattr = set_attributes;

@@ -1,5 +1,7 @@
 #include "fs/handle.h"
 
+#include "fs/draft.h"
+
 struct PfHandles {
     pthread_mutex_t lock; /* guards the list */
     GQueue open;
@@ -44,4 +46,24 @@ void pf_handle_close(PfFs *fs, const struct fuse_file_info *info)
 PfHandle *pf_handle_of(const struct fuse_file_info *info)
 {
     return GSIZE_TO_POINTER(info->fh);
+}
+
+static GPtrArray *open_drafts(PfHandles *handles)
+{
+    GPtrArray *drafts = g_ptr_array_new_with_free_func(pf_unref);
+    PF_LOCK(&handles->lock);
+    for (GList *link = handles->open.head; link; link = link->next) {
+        const PfHandle *handle = link->data;
+        if (handle->draft)
+            g_ptr_array_add(drafts, pf_ref(handle->draft));
+    }
+    return drafts;
+}
+
+/* No write can slip in first: the kernel holds a file's lock while it removes or renames it. */
+void pf_handles_follow(PfFs *fs, const PfPlace *from, const PfPlace *to)
+{
+    g_autoptr(GPtrArray) drafts = open_drafts(fs->handles);
+    PF_EACH (PfDraft, draft, drafts)
+        pf_draft_follow(draft, from, to);
 }

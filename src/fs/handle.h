@@ -19,3 +19,6 @@ void pf_handle_open(PfFs *fs, struct fuse_file_info *info, PfHandle content);
 void pf_handle_close(PfFs *fs, const struct fuse_file_info *info);
 /* Borrowed, until the request is answered. */
 PfHandle *pf_handle_of(const struct fuse_file_info *info);
+
+/* Calls pf_draft_follow() for every open writer. */
+void pf_handles_follow(PfFs *fs, const PfPlace *from, const PfPlace *to);

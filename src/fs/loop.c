@@ -15,6 +15,7 @@
 #define TICKS_BEFORE_PARKING 50
 #define SPARE_LIFE PF_SECOND
 #define RELEASE_GRACE (250 * PF_MS)
+#define OPCODE_STATX 52 /* FUSE_STATX, which headers before Linux 6.6 lack */
 
 struct PfLoop {
     struct fuse_session *session;
@@ -61,6 +62,17 @@ static bool receive(PfLoop *loop, struct fuse_buf *buffer)
     return false;
 }
 
+/* Some builds of libfuse 3.18 never answer a STATX. After ENOSYS, the kernel asks by GETATTR. */
+static void process(PfLoop *loop, const struct fuse_buf *buffer)
+{
+    const struct fuse_in_header *request = buffer->mem;
+    struct fuse_out_header refusal = {sizeof refusal, -ENOSYS, request->unique};
+    if (request->opcode != OPCODE_STATX)
+        fuse_session_process_buf(loop->session, buffer);
+    else if (write(fuse_session_fd(loop->session), &refusal, sizeof refusal) < 0)
+        return; /* the caller has gone */
+}
+
 /* Returns true when another thread has taken over, and false at the end. */
 static bool lead(PfLoop *loop, struct fuse_buf *buffer)
 {
@@ -74,7 +86,7 @@ static bool lead(PfLoop *loop, struct fuse_buf *buffer)
             loop->parked = false;
             pthread_cond_signal(&loop->unpark);
         }
-        fuse_session_process_buf(loop->session, buffer);
+        process(loop, buffer);
         if (!atomic_compare_exchange_strong(&loop->turn, &turn, turn + 1))
             return true;
     }

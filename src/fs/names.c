@@ -73,19 +73,27 @@ static void forget(fuse_req_t req, fuse_ino_t id, uint64_t lookups)
     fuse_reply_none(req);
 }
 
-/* A listing is taken once, when the folder is opened, and builds no prompt. */
+/* Builds no prompt. On failure, it replies. */
+static GPtrArray *list_folder(const PfRequest *request)
+{
+    g_autoptr(GError) error = NULL;
+    GPtrArray *names = pf_place_list(&request->place, &error);
+    if (!names) {
+        pf_reply(request->req, "list", &request->place, error);
+        return NULL;
+    }
+    g_ptr_array_insert(names, 0, g_strdup(".."));
+    g_ptr_array_insert(names, 0, g_strdup("."));
+    return names;
+}
+
 static void open_folder(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
 {
     PfRequest request;
     pf_request_init(&request, req, id);
-    g_autoptr(GError) error = NULL;
-    GPtrArray *names = pf_place_list(&request.place, &error);
-    if (!names) {
-        pf_reply(req, "list", &request.place, error);
+    GPtrArray *names = list_folder(&request);
+    if (!names)
         return;
-    }
-    g_ptr_array_insert(names, 0, g_strdup(".."));
-    g_ptr_array_insert(names, 0, g_strdup("."));
     pf_handle_open(request.fs, info, (PfHandle){.names = names});
     if (fuse_reply_open(req, info) < 0)
         pf_handle_close(request.fs, info);
@@ -96,7 +104,12 @@ static void read_folder(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset
 {
     PfRequest request;
     pf_request_init(&request, req, id);
-    const GPtrArray *names = pf_handle_of(info)->names;
+    /* A read from the start may follow a rewinddir(), which must show the folder as it is now. */
+    GPtrArray *names = offset ? pf_handle_of(info)->names : list_folder(&request);
+    if (!names)
+        return;
+    if (!offset)
+        pf_set(&pf_handle_of(info)->names, names, g_ptr_array_unref);
     g_autofree char *buffer = g_malloc(size);
     size_t used = 0;
     for (; offset >= 0 && offset < names->len; offset++) {
@@ -128,9 +141,19 @@ static void remove_name(fuse_req_t req, fuse_ino_t parent, const char *name)
     g_autoptr(GError) error = NULL;
     if (place.kind == PF_KIND_NONE || !pf_kinds[place.kind].remove)
         pf_error_set(&error, PF_ERROR_DENIED, "only rules and sessions can be removed");
-    else if (pf_kinds[place.kind].remove(&place, &error))
+    else if (pf_kinds[place.kind].remove(&place, &error)) {
         pf_node_unlink(request.fs->nodes, request.node, name);
+        pf_handles_follow(request.fs, &place, NULL);
+    }
     pf_reply(req, "remove", &place, error);
+}
+
+static void follow_rename(const PfRequest *request, const PfPlace *from, const PfPlace *to)
+{
+    bool copied = from->kind == PF_KIND_RULE && to->kind == PF_KIND_SCRATCH;
+    pf_node_rename(request->fs->nodes, request->node, from->name, to);
+    pf_handles_follow(request->fs, to, NULL);
+    pf_handles_follow(request->fs, from, copied ? NULL : to);
 }
 
 static void rename_name(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_ino_t new_parent,
@@ -147,7 +170,7 @@ static void rename_name(fuse_req_t req, fuse_ino_t parent, const char *name, fus
     else if (flags & ~RENAME_NOREPLACE)
         pf_error_set(&error, PF_ERROR_INVALID, "two rules cannot be exchanged");
     else if (pf_ruledir_rename(&from, &to, &error))
-        pf_node_rename(request.fs->nodes, request.node, name, &to);
+        follow_rename(&request, &from, &to);
     pf_reply(req, "rename to", &to, error);
 }
 

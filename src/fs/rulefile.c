@@ -6,10 +6,11 @@
 
 /* Unlinks by one process with no longer gap than this are one change, as `rm rules/...` is. */
 #define BATCH_GAP (2 * PF_SECOND)
+/* The longest that a program takes from making a temporary file to renaming it. */
+#define SAVE_GAP (10 * PF_SECOND)
 
 typedef struct {
     PfDraft draft;
-    char *rule;
     bool appends;
     int64_t batch;
     char **at_open; /* what a refusal goes back to; NULL for no rule */
@@ -80,6 +81,26 @@ static bool refuse_blank(GError **error)
     return pf_fail(error, PF_ERROR_INVALID, "it names no file; to delete a rule, use rm");
 }
 
+/* A removal through the mount tells the draft. This finds one by a command or an outside edit. */
+static bool check_not_removed(const RuleDraft *rule, const char *name, GError **error)
+{
+    if (!rule->stored && (!rule->at_open || rule->replaces))
+        return true;
+    pf_auto(PfRules) rules = pf_engine_rules(rule->draft.place.fs->engine, NULL);
+    g_auto(GStrv) paths = rules ? pf_rules_get(rules, name) : NULL;
+    return paths || !rules ||
+           pf_fail(error, PF_ERROR_NOT_FOUND, "the rule was removed while this file was open");
+}
+
+/* Those of `paths` that an appender has yet to store. */
+static char **unstored(const RuleDraft *rule, char **paths, GError **error)
+{
+    PF_EACH_STRING (stored, rule->stored)
+        if (g_strcmp0(stored, *paths++) != 0)
+            return pf_fail_null(error, PF_ERROR_INVALID, "%s is stored, and cannot be changed by appending", stored);
+    return paths;
+}
+
 static bool store(PfDraft *draft, PfMoment moment, GError **error)
 {
     RuleDraft *rule = (RuleDraft *)draft;
@@ -92,11 +113,12 @@ static bool store(PfDraft *draft, PfMoment moment, GError **error)
     if (pf_strv_equal(paths, rule->stored))
         return true;
 
-    guint done = rule->appends && rule->stored ? g_strv_length(rule->stored) : 0;
+    g_autofree char *name = pf_rule_from_file_name(draft->name);
     PfEdit edit = {.kind = rule->appends ? PF_EDIT_APPEND : PF_EDIT_SET,
-                   .name = rule->rule,
-                   .paths = paths + MIN(done, g_strv_length(paths))};
-    if (!apply(&draft->place, rule->batch, edit, error))
+                   .name = name,
+                   .paths = rule->appends ? unstored(rule, paths, error) : paths};
+    if (!edit.paths || !check_not_removed(rule, name, error) ||
+        !apply(&draft->place, rule->batch, edit, error))
         return false;
     pf_set(&rule->stored, g_steal_pointer(&paths), g_strfreev);
     return true;
@@ -106,9 +128,10 @@ static bool store(PfDraft *draft, PfMoment moment, GError **error)
 static void retract(PfDraft *draft)
 {
     const RuleDraft *rule = (RuleDraft *)draft;
-    PfEdit edit = {PF_EDIT_RESTORE, rule->rule, rule->at_open, rule->stored, NULL};
+    g_autofree char *name = pf_rule_from_file_name(draft->name);
+    PfEdit edit = {PF_EDIT_RESTORE, name, rule->at_open, rule->stored, NULL};
     if (rule->appends)
-        edit = (PfEdit){PF_EDIT_WITHDRAW, rule->rule, rule->stored, NULL, NULL};
+        edit = (PfEdit){PF_EDIT_WITHDRAW, name, rule->stored, NULL, NULL};
     if (rule->stored || (rule->replaces && !rule->appends))
         apply(&draft->place, rule->batch, edit, NULL);
 }
@@ -116,7 +139,6 @@ static void retract(PfDraft *draft)
 static void rule_draft_clear(PfDraft *draft)
 {
     RuleDraft *rule = (RuleDraft *)draft;
-    g_free(rule->rule);
     g_strfreev(rule->at_open);
     g_strfreev(rule->stored);
 }
@@ -134,16 +156,36 @@ static bool follows_removal(const PfRemoval *removal, const PfPlace *place)
 }
 
 /* `install`, and `mv` from elsewhere, unlink before they write. A refusal undoes that too. */
-static void adopt_removal(RuleDraft *rule, const PfPlace *place)
+static void adopt_removal(RuleDraft *rule, const char *name, const PfPlace *place)
 {
     PfRuleDir *dir = place->fs->rule_dir;
     PF_LOCK(&dir->lock);
     rule->replaces = !rule->at_open && follows_removal(&dir->removal, place) &&
-                     g_str_equal(dir->removal.rule, rule->rule);
+                     g_str_equal(dir->removal.rule, name);
     if (rule->replaces) {
         rule->at_open = g_strdupv(dir->removal.paths);
         rule->batch = dir->removal.batch;
     }
+}
+
+static void note_creation(PfRuleDir *dir, const char *rule, int64_t batch)
+{
+    PF_LOCK(&dir->lock);
+    g_free(dir->creation.rule);
+    dir->creation = (PfCreation){g_get_monotonic_time(), batch, g_strdup(rule)};
+}
+
+/*
+ * Some programs save NAME by writing NAME.2837461 and renaming that. It could be a rule's real
+ * name, so it is stored; but the rename joins that change, and one undo takes back both.
+ */
+static int64_t rename_batch(PfRuleDir *dir, const char *source, const char *target)
+{
+    PF_LOCK(&dir->lock);
+    bool ends_save = g_strcmp0(dir->creation.rule, source) == 0 &&
+                     g_get_monotonic_time() - dir->creation.time < SAVE_GAP &&
+                     g_str_has_prefix(source, target) && source[strlen(target)] == '.';
+    return ends_save ? dir->creation.batch : 0;
 }
 
 PfDraft *pf_rulefile_open(const PfPlace *place, int flags, GError **error)
@@ -164,12 +206,13 @@ PfDraft *pf_rulefile_open(const PfPlace *place, int flags, GError **error)
     char **paths = paths_at(place, NULL);
     pf_auto(PfText) start = flags & (O_TRUNC | O_APPEND) ? NULL : pf_lines_join(paths);
     RuleDraft *rule = (RuleDraft *)pf_draft_new(&type, place, start);
-    rule->rule = g_steal_pointer(&name);
     rule->appends = (flags & O_APPEND) && !(flags & O_TRUNC);
     rule->batch = pf_batch_new();
     rule->at_open = paths;
     if (flags & O_EXCL)
-        adopt_removal(rule, place);
+        adopt_removal(rule, name, place);
+    if (!paths)
+        note_creation(place->fs->rule_dir, name, rule->batch);
     return &rule->draft;
 }
 
@@ -205,6 +248,15 @@ static bool write_whole(const PfPlace *place, const char *rule, const PfText *by
            apply(place, 0, (PfEdit){.kind = PF_EDIT_SET, .name = rule, .paths = paths}, error);
 }
 
+bool pf_rulefile_store_renamed(PfDraft *draft, PfMoment moment, GError **error)
+{
+    if (draft->kind != PF_KIND_RULE || moment == PF_AT_WRITE || !draft->written)
+        return true;
+    g_autofree char *rule = pf_rule_from_file_name(draft->name);
+    pf_auto(PfText) bytes = pf_text_new(draft->bytes->str, draft->bytes->len);
+    return write_whole(&draft->place, rule, bytes, error);
+}
+
 bool pf_ruledir_rename(const PfPlace *from, const PfPlace *to, GError **error)
 {
     g_autofree char *source = pf_rule_from_file_name(from->name);
@@ -212,7 +264,9 @@ bool pf_ruledir_rename(const PfPlace *from, const PfPlace *to, GError **error)
     if (!pf_ruledir_check_writer(from, error))
         return false;
     if (from->kind == PF_KIND_RULE && to->kind == PF_KIND_RULE)
-        return apply(to, 0, (PfEdit){.kind = PF_EDIT_MOVE, .name = target, .from = source}, error);
+        return apply(to, rename_batch(to->fs->rule_dir, source, target), (PfEdit){.kind = PF_EDIT_MOVE, .name = target, .from = source}, error);
+    if (from->kind == PF_KIND_SCRATCH && to->kind == PF_KIND_SCRATCH)
+        return pf_scratch_move(from, to, error);
 
     pf_auto(PfVersion) version = pf_kinds[from->kind].read(from, error);
     return version &&

@@ -4,12 +4,13 @@
 
 #define MAX_SCRATCHES 256
 
-static const PfDraftType scratch_type = {.limit = PF_MIB};
+static const PfDraftType scratch_type = {.limit = PF_MIB, .store = pf_rulefile_store_renamed};
 
 static void rule_dir_clear(void *data)
 {
     PfRuleDir *dir = data;
     g_hash_table_unref(dir->scratches);
+    g_free(dir->creation.rule);
     g_free(dir->removal.rule);
     g_strfreev(dir->removal.paths);
 }
@@ -46,6 +47,18 @@ bool pf_scratch_put(const PfPlace *place, const PfText *bytes, GError **error)
     return true;
 }
 
+bool pf_scratch_move(const PfPlace *from, const PfPlace *to, GError **error)
+{
+    PfDraft *draft = find(from, error);
+    if (!draft)
+        return false;
+    PfRuleDir *dir = from->fs->rule_dir;
+    PF_LOCK(&dir->lock);
+    g_hash_table_remove(dir->scratches, from->name);
+    g_hash_table_insert(dir->scratches, g_strdup(to->name), draft);
+    return true;
+}
+
 PfVersion *pf_scratch_read(const PfPlace *place, GError **error)
 {
     pf_auto(PfDraft) draft = find(place, error);
@@ -57,7 +70,13 @@ PfDraft *pf_scratch_open(const PfPlace *place, int flags, GError **error)
     if (!pf_ruledir_check_writer(place, error))
         return NULL;
     bool anew = (flags & O_TRUNC) || !pf_scratch_exists(place);
-    return !anew || pf_scratch_put(place, NULL, error) ? find(place, error) : NULL;
+    if (anew && !pf_scratch_put(place, NULL, error))
+        return NULL;
+    PfDraft *draft = find(place, error);
+    /* It may have been renamed while nobody had it open. */
+    if (draft)
+        pf_draft_set_file(draft, place);
+    return draft;
 }
 
 bool pf_scratch_remove(const PfPlace *place, GError **error)

@@ -187,13 +187,17 @@ def test_mv_and_cp_between_rules(site, rules):
     assert [site.read(agent) for agent in ("ada", "bob")] == ["", "B\n"]
 
 
-@pytest.mark.parametrize("restore", ["cp ../backup/* rules", "tar -cC ../backup . | tar -xC rules"])
+@pytest.mark.parametrize("restore", [
+    "cp ../backup/* rules", "cp -a ../backup/. rules", "tar -cC ../backup . | tar -xC rules",
+    "rsync -a ../backup/ rules/", "rsync -a --inplace ../backup/ rules/",
+    "echo prompts/a.md > rules/role:old; rsync -a --delete ../backup/ rules/",
+])
 def test_the_folder_is_backed_up_and_restored(site, rules, restore):
     wanted = {**RULES, "model:a/b": ["prompts/b.md", "prompts/c.md"], "role:x.tmp": "prompts/b.md"}
     site.rules(wanted)
     site.sh("cp -r rules ../backup; rm rules/*")
     assert site.stored_rules() == {}
-    site.sh(restore, status=None)  # tar also tries to set the folder's own mode
+    site.sh(restore)
     assert site.stored_rules() == wanted
 
 
