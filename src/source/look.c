@@ -7,13 +7,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <unistd.h>
 
 /* A file that has lain still this long is complete, even if a writer holds it open. */
 #define SAVE_IS_OVER (2 * PF_SECOND)
-/* Where nothing tells us about writers, a pause this long stands for the end of a save. */
-#define BLIND_PAUSE (50 * PF_MS)
+/* A mapping can change a file and leave its times alone, so they are trusted only this long. */
+#define TRUST_IN_TIMES PF_SECOND
 /* open() makes a name before the kernel counts its writer, who may be held up in between. */
 #define NEWBORN (200 * PF_MS)
 /* Within one tick of a file system's clock, a second change can leave the times as they were. */
@@ -52,35 +51,24 @@ static bool holds_bytes(int fd, const PfText *bytes)
     return at == bytes->len;
 }
 
-/* The kernel grants a read lease only while nobody has the file open for writing. */
-static PfSave ask_for_writers(int fd)
-{
-    fcntl(fd, F_SETSIG, SIGURG); /* a broken lease must not end the process */
-    if (fcntl(fd, F_SETLEASE, F_RDLCK) < 0)
-        return errno == EAGAIN ? PF_SAVE_BEGUN : PF_SAVE_UNKNOWN;
-    fcntl(fd, F_SETLEASE, F_UNLCK);
-    return PF_SAVE_DONE;
-}
-
 /* The last two marks are those of the file's name and of its contents. */
 static const PfMark *from_end(const GArray *marks, guint count)
 {
     return &g_array_index(marks, PfMark, marks->len - count);
 }
 
-static PfSave ask_the_events(const PfWalk *walk, int64_t *since)
+/* What the events at the file's name and at its contents come to together. */
+static PfActivity activity_of(const GArray *marks)
 {
-    PfSave verdict = PF_SAVE_UNKNOWN;
-    for (guint i = 1; walk->watched && i <= 2; i++) {
-        int64_t when;
-        PfSave save = pf_mark_save(from_end(walk->marks, i), &when);
-        if (save == PF_SAVE_BEGUN) {
-            *since = when;
-            return save;
-        }
-        verdict = MAX(verdict, save);
-    }
-    return verdict;
+    PfActivity name = pf_mark_activity(from_end(marks, 2));
+    PfActivity contents = pf_mark_activity(from_end(marks, 1));
+    if (!pf_mark_holds(from_end(marks, 2)))
+        return contents; /* the name may be another file's by now */
+    bool by_name = name.save == PF_SAVE_BEGUN || contents.save == PF_SAVE_UNKNOWN;
+    PfActivity both = by_name ? name : contents;
+    both.opens = MAX(name.opens, contents.opens);
+    both.counted = name.counted || contents.counted;
+    return both;
 }
 
 static bool is_newborn(const struct statx *st)
@@ -89,32 +77,96 @@ static bool is_newborn(const struct statx *st)
     return !st->stx_size && ABS(age) < NEWBORN;
 }
 
-static bool is_being_saved(const PfWalk *walk, int fd, int64_t *since)
+/* Unknown on a network, and for another user's file, whose writers we may not inspect. */
+static PfSave ask_for_writers(const PfLook *look, const PfWalk *walk)
 {
-    int64_t age = age_of(walk->st.stx_ctime);
-    if (age >= SAVE_IS_OVER || age <= -SAVE_IS_OVER)
-        return false;
-    PfSave events = ask_the_events(walk, since);
-    if (events == PF_SAVE_DONE)
-        return false;
-    if (events != PF_SAVE_CLOSED && is_newborn(&walk->st))
-        return true;
-    PfSave writers = walk->local ? ask_for_writers(fd) : PF_SAVE_UNKNOWN;
-    if (writers != PF_SAVE_UNKNOWN)
-        return writers == PF_SAVE_BEGUN;
-    if (events != PF_SAVE_UNKNOWN)
-        return events == PF_SAVE_BEGUN;
-    return ABS(age) < (walk->st.stx_size ? 1 : 5) * BLIND_PAUSE;
+    if (!walk->local)
+        return PF_SAVE_UNKNOWN;
+    /* A search that began after the last change serves, so many new files share one. */
+    int64_t changed = look->identity.changed / 1000 + (walk->st.stx_ctime.tv_nsec ? FINE_TICK : COARSE_TICK);
+    pf_auto(PfWriters) writers = pf_writers_since(changed);
+    if (writers && pf_writers_hold(writers, look->identity.device, look->identity.inode)) {
+        pf_set(&writers, pf_writers_since(INT64_MAX), pf_unref); /* it may have left since */
+        if (writers && pf_writers_hold(writers, look->identity.device, look->identity.inode))
+            return PF_SAVE_BEGUN;
+    }
+    return writers && (geteuid() == 0 || geteuid() == walk->st.stx_uid) ? PF_SAVE_DONE : PF_SAVE_UNKNOWN;
 }
 
-/* Ask this last: a writer who has just left may have written after the read. */
-static bool was_written(const PfLook *look, const PfWalk *walk, PfWatcher *watcher, int fd)
+/* A new file whose last change was not a write has been renamed into place. */
+static bool was_renamed(const PfLook *look, const PfLook *before)
+{
+    return look->identity.size && look->identity.changed > look->identity.modified &&
+           (!before || before->identity.inode != look->identity.inode);
+}
+
+/* Unknown if only time can tell. A descriptor of our own would count as an open. */
+static PfSave judge_save(PfLook *look, const PfWalk *walk)
+{
+    if (ABS(age_of(walk->st.stx_ctime)) >= SAVE_IS_OVER)
+        return PF_SAVE_DONE;
+    PfActivity heard = walk->watched ? activity_of(walk->marks) : (PfActivity){0};
+    if (heard.save == PF_SAVE_BEGUN)
+        look->since = heard.since;
+    if (heard.save == PF_SAVE_DONE || (heard.save == PF_SAVE_CLOSED && !heard.opens && !heard.stray))
+        return PF_SAVE_DONE;
+    if ((heard.save == PF_SAVE_BEGUN && heard.opens) || (heard.save != PF_SAVE_CLOSED && is_newborn(&walk->st)))
+        return PF_SAVE_BEGUN;
+
+    PfSave found = ask_for_writers(look, walk);
+    if (found == PF_SAVE_BEGUN && walk->watched)
+        pf_mark_count_writer(from_end(walk->marks, 1), true);
+    return found == PF_SAVE_UNKNOWN ? heard.save : found;
+}
+
+static bool has_changed(const PfLook *look, const PfWalk *walk)
 {
     struct statx after = walk->st;
-    PfIdentity now = identify(fd, &after);
+    PfIdentity now = identify(walk->fd, &after);
+    return now.size != look->identity.size || now.modified != look->identity.modified;
+}
+
+static bool read_bytes(PfFile *file, const PfWalk *walk, PfText *likely)
+{
+    pf_autofd int fd = open(pf_fd_path(walk->fd).path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return pf_fail_errno(&file->error, "cannot be read");
+    if (likely && likely->len == walk->st.stx_size && holds_bytes(fd, likely))
+        file->bytes = pf_ref(likely);
+    else
+        file->bytes =
+            pf_io_read(fd, walk->st.stx_size,
+                       file->kind == PF_READ_DATA ? PF_MAX_DATA : PF_MAX_SOURCE, &file->error);
+    /* A file is truncated before inotify says so. This seek waits for the inode's lock. */
+    lseek(fd, 0, SEEK_DATA);
+    return true;
+}
+
+/* The marks come last: a writer who has just left may have written after the read. */
+static PfSave judge_watched(PfLook *look, PfWalk *walk, PfWatcher *watcher)
+{
+    bool changed = has_changed(look, walk);
     pf_watcher_drain(watcher);
-    return now.size != look->identity.size || now.modified != look->identity.modified ||
-           (walk->watched && !pf_mark_holds(from_end(walk->marks, 1)));
+    /* Older kernels count even our O_PATH as an open. Otherwise it stays, to keep the inode. */
+    if (activity_of(walk->marks).opens) {
+        pf_close(&walk->fd);
+        pf_watcher_drain(watcher);
+    }
+    PfSave save = changed ? PF_SAVE_BEGUN : judge_save(look, walk);
+    pf_watcher_drain(watcher);
+    return pf_mark_holds(from_end(walk->marks, 1)) ? save : PF_SAVE_BEGUN;
+}
+
+/* Within one tick a write can leave no trace in the times, so a young file is read once more. */
+static PfSave judge_unwatched(PfLook *look, const PfWalk *walk)
+{
+    PfSave save = judge_save(look, walk);
+    if (save == PF_SAVE_DONE && !look->aged && look->file->bytes) {
+        pf_autofd int fd = open(pf_fd_path(walk->fd).path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        if (fd >= 0 && !holds_bytes(fd, look->file->bytes))
+            return PF_SAVE_BEGUN;
+    }
+    return has_changed(look, walk) ? PF_SAVE_BEGUN : save;
 }
 
 static void read_file(PfLook *look, PfWalk *walk, PfWatcher *watcher, const PfLook *before,
@@ -123,33 +175,24 @@ static void read_file(PfLook *look, PfWalk *walk, PfWatcher *watcher, const PfLo
     PfFile *file = look->file;
     pf_walk_watch(walk, watcher, PF_WATCH_CONTENTS, NULL);
     look->identity = identify(walk->fd, &walk->st);
+    int64_t age = age_of(walk->st.stx_ctime);
     bool fine = walk->local && walk->st.stx_ctime.tv_nsec;
-    look->aged = walk->st.stx_size && age_of(walk->st.stx_ctime) > (fine ? FINE_TICK : COARSE_TICK);
+    look->aged = walk->st.stx_size && age > (fine ? FINE_TICK : COARSE_TICK);
+    look->read_at = g_get_monotonic_time();
     if (!walk->watched && before && before->aged && before->file->bytes &&
-        same_identity(look->identity, before->identity)) {
+        same_identity(look->identity, before->identity) &&
+        look->read_at - before->read_at < TRUST_IN_TIMES) {
         file->bytes = pf_ref(before->file->bytes);
+        look->read_at = before->read_at;
         return;
     }
-
-    pf_autofd int fd = open(pf_fd_path(walk->fd).path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0) {
-        pf_error_set_errno(&file->error, "cannot be read");
+    if (!read_bytes(file, walk, likely))
         return;
-    }
-    /* A save that ends during the read shows in the marks, where there are any. */
-    bool saving = !walk->watched && is_being_saved(walk, fd, &look->since);
-    if (likely && likely->len == walk->st.stx_size && holds_bytes(fd, likely))
-        file->bytes = pf_ref(likely);
-    else
-        file->bytes =
-            pf_io_read(fd, walk->st.stx_size,
-                       file->kind == PF_READ_DATA ? PF_MAX_DATA : PF_MAX_SOURCE, &file->error);
 
-    /* A file is truncated before inotify says so. This seek waits for the inode's lock. */
-    lseek(fd, 0, SEEK_DATA);
-    pf_watcher_drain(watcher);
-    saving = saving || is_being_saved(walk, fd, &look->since);
-    look->partial = saving || was_written(look, walk, watcher, fd);
+    PfSave save = walk->watched ? judge_watched(look, walk, watcher) : judge_unwatched(look, walk);
+    bool known_whole = likely && file->bytes == likely;
+    look->blind = save == PF_SAVE_UNKNOWN && ABS(age) < PF_BLIND_PAUSE && !known_whole && !was_renamed(look, before);
+    look->partial = save == PF_SAVE_BEGUN || look->blind;
 }
 
 static void read_listing(PfFile *file, PfWalk *walk, PfWatcher *watcher)
@@ -173,7 +216,7 @@ static int64_t missing_since(const PfWalk *walk)
     int64_t since = g_get_monotonic_time() - MAX(age_of(walk->st.stx_ctime), 0);
     int64_t heard = 0;
     if (walk->watched && walk->marks->len)
-        pf_mark_save(from_end(walk->marks, 1), &heard);
+        heard = pf_mark_activity(from_end(walk->marks, 1)).since;
     return heard ? MIN(since, heard) : since;
 }
 
@@ -245,8 +288,28 @@ bool pf_look_is_superseded(const PfLook *look)
 {
     for (guint i = 1; look->watched && i <= MIN(look->marks->len, 2); i++) {
         const PfMark *mark = from_end(look->marks, i);
-        if (!pf_mark_holds(mark) && pf_mark_save(mark, &(int64_t){0}) >= PF_SAVE_CLOSED)
+        if (!pf_mark_holds(mark) && pf_mark_activity(mark).save >= PF_SAVE_CLOSED)
             return true;
     }
     return false;
+}
+
+bool pf_look_needs_count(const PfLook *look)
+{
+    return !activity_of(look->marks).counted;
+}
+
+void pf_look_count_writers(const PfLook *look, const PfWriters *writers)
+{
+    pf_mark_count_writer(from_end(look->marks, 1), pf_writers_hold(writers, look->identity.device, look->identity.inode));
+}
+
+bool pf_look_is_open(const PfLook *look)
+{
+    return activity_of(look->marks).opens;
+}
+
+void pf_look_break(const PfLook *look)
+{
+    pf_mark_break(from_end(look->marks, 1));
 }

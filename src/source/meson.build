@@ -7,4 +7,5 @@ core_sources += files(
   'source.c',
   'walk.c',
   'watch.c',
+  'writers.c',
 )

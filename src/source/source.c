@@ -3,6 +3,7 @@
 #include "source/look.h"
 
 #define SAVE_PATIENCE (250 * PF_MS)
+#define BLIND_POLL (25 * PF_MS)
 #define IDLE_LIFE (30 * PF_SECOND)
 #define ENTRY_WEIGHT ((size_t)4096) /* stands for an entry's memory and its watches */
 #define LEAST_SWEEP (16 * PF_MIB)
@@ -11,6 +12,7 @@ typedef struct {
     pthread_mutex_t lock; /* guards all below; held for a whole read, which its waiters share */
     PfLook *look;         /* the last whole version */
     PfText *expected;
+    PfFile *unheard; /* what the last tidy found in the file, if no event had told of it */
     int64_t used;
 } Entry;
 
@@ -39,6 +41,7 @@ static void entry_clear(void *data)
     Entry *entry = data;
     pf_unref(entry->look);
     pf_unref(entry->expected);
+    pf_unref(entry->unheard);
 }
 
 static void sources_clear(void *data)
@@ -125,7 +128,7 @@ static void adopt(PfSources *sources, Entry *entry, PfLook *look)
     pf_replace(&entry->expected, NULL);
 }
 
-static GPtrArray *superseded_entries(PfSources *sources)
+static GPtrArray *entries_where(PfSources *sources, bool (*wanted)(const PfLook *look))
 {
     GPtrArray *entries = g_ptr_array_new_with_free_func(pf_unref);
     for (PfReadKind kind = PF_READ_SOURCE; kind <= PF_READ_DATA; kind++) {
@@ -133,7 +136,7 @@ static GPtrArray *superseded_entries(PfSources *sources)
         Entry *entry;
         g_hash_table_iter_init(&iter, sources->entries[kind]);
         while (g_hash_table_iter_next(&iter, NULL, (void **)&entry))
-            if (!pf_is_shared(entry) && entry->look && pf_look_is_superseded(entry->look))
+            if (!pf_is_shared(entry) && entry->look && wanted(entry->look))
                 g_ptr_array_add(entries, pf_ref(entry));
     }
     return entries;
@@ -149,15 +152,50 @@ static void catch_up(PfSources *sources, Entry *entry)
         adopt(sources, entry, look);
 }
 
+static bool may_be_mapped(const PfLook *look)
+{
+    return look->file->bytes && pf_look_holds(look) && (pf_look_needs_count(look) || pf_look_is_open(look));
+}
+
+/* Nothing tells when an edit through a mapping ends, so it counts once two tidies find the same. */
+static void check_mapped(PfSources *sources, Entry *entry, const PfWriters *writers)
+{
+    PF_LOCK(&entry->lock);
+    const PfLook *had = entry->look;
+    if (!may_be_mapped(had))
+        return;
+    if (pf_look_needs_count(had) && writers)
+        pf_look_count_writers(had, writers);
+    if (!pf_look_is_open(had))
+        return;
+    pf_auto(PfLook) look = pf_look(sources->watcher, had->file->path, had->file->kind, had, had->file->bytes);
+    bool differs = !pf_file_equal(look->file, had->file);
+    if (differs && entry->unheard && pf_file_equal(look->file, entry->unheard))
+        pf_look_break(had);
+    pf_replace(&entry->unheard, differs ? look->file : NULL);
+}
+
+static bool needs_count(const PfLook *look)
+{
+    return may_be_mapped(look) && pf_look_needs_count(look);
+}
+
 void pf_sources_tidy(PfSources *sources)
 {
     pf_watcher_drain(sources->watcher);
     pthread_mutex_lock(&sources->lock);
     sweep(sources, g_get_monotonic_time() - IDLE_LIFE);
-    g_autoptr(GPtrArray) entries = superseded_entries(sources);
+    g_autoptr(GPtrArray) entries = entries_where(sources, pf_look_is_superseded);
+    g_autoptr(GPtrArray) uncounted = entries_where(sources, needs_count);
+    bool search = uncounted->len;
+    g_ptr_array_set_size(uncounted, 0); /* entries_where() skips those that are held */
+    g_autoptr(GPtrArray) mapped = entries_where(sources, may_be_mapped);
     pthread_mutex_unlock(&sources->lock);
     PF_EACH (Entry, entry, entries)
         catch_up(sources, entry);
+    pf_auto(PfWriters) writers = search ? pf_writers_find(true) : NULL;
+    PF_EACH (Entry, entry, mapped)
+        check_mapped(sources, entry, writers);
 }
 
 /* With no earlier version to give, half a file is still not served. */
@@ -185,7 +223,9 @@ static Standing refresh(PfSources *sources, Entry *entry, const char *path, PfRe
                        entry->expected ? entry->expected : had);
         /* Editors rename a file away before they write the new one. */
         bool vanished = had && pf_file_is_missing(look->file);
-        bool waited = g_get_monotonic_time() >= MIN(asked, look->since) + SAVE_PATIENCE;
+        /* A blind look may be of a finished save, and then the version before would be stale. */
+        int64_t deadline = look->blind ? asked + PF_BLIND_PAUSE + 2 * BLIND_POLL : MIN(asked, look->since) + SAVE_PATIENCE;
+        bool waited = g_get_monotonic_time() >= deadline;
         if (look->partial && waited) {
             give_up(sources, entry, look);
             return OVERTAKEN;
@@ -194,7 +234,7 @@ static Standing refresh(PfSources *sources, Entry *entry, const char *path, PfRe
             adopt(sources, entry, look);
             return look->watched ? WATCHED : UNWATCHED;
         }
-        g_usleep((gulong)pause);
+        g_usleep((gulong)(look->blind ? BLIND_POLL : pause));
         pf_watcher_drain(sources->watcher);
     }
 }

@@ -21,7 +21,8 @@ void pf_sources_sync(PfSources *sources);
 void pf_sources_wait(PfSources *sources, int64_t duration);
 /*
  * Forgets inputs that nobody has held for a while. Reads those that were saved and not asked for
- * since, so that a read which meets the next save can be given this one.
+ * since, so that a read which meets the next save can be given this one. Compares those that
+ * a program holds open, since a write through a mapping sends no event.
  */
 void pf_sources_tidy(PfSources *sources);
 /* Says what the caller has just written to a PF_READ_DATA file, to spare the next read a copy. */
@@ -34,7 +35,7 @@ PfInputs *pf_inputs_union(const PfInputs *a, const PfInputs *b);
 /*
  * The current version of the absolute `path`, borrowed from `inputs`. Never NULL: a failure is a
  * version too. A save in progress is awaited for up to 250 ms; after that the result is the
- * previous version.
+ * previous version. Where nothing tells of writers, a changed file is awaited until it lies still.
  */
 PfFile *pf_inputs_read(PfInputs *inputs, const char *path, PfReadKind kind);
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #define NAME_EVENTS (IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_EXCL_UNLINK)
-#define WRITE_EVENTS (IN_MODIFY | IN_CLOSE_WRITE)
+#define FILE_EVENTS (IN_MODIFY | IN_OPEN | IN_CLOSE)
 
 /* The links that stand for a watch's own file, and for all its names. No file is named so. */
 #define ITSELF ""
@@ -21,8 +21,8 @@ static const struct {
     const char *name;
 } kinds[] = {
     [PF_WATCH_STEP] = {NAME_EVENTS, NULL},
-    [PF_WATCH_LAST] = {NAME_EVENTS | WRITE_EVENTS, NULL},
-    [PF_WATCH_CONTENTS] = {WRITE_EVENTS, ITSELF},
+    [PF_WATCH_LAST] = {NAME_EVENTS | FILE_EVENTS, NULL},
+    [PF_WATCH_CONTENTS] = {FILE_EVENTS, ITSELF},
     [PF_WATCH_LISTING] = {NAME_EVENTS, ANY_NAME},
 };
 
@@ -47,8 +47,7 @@ struct PfLink {
     char *name;
     unsigned marks;
     _Atomic uint64_t changes;
-    PfSave save;
-    int64_t since;
+    PfActivity activity;
 };
 
 static void watcher_clear(void *data)
@@ -82,34 +81,56 @@ static void touch(PfLink *link, uint32_t mask)
     else if (mask & IN_MOVED_TO)
         save = PF_SAVE_DONE;
     else if (mask & IN_ATTRIB)
-        save = link->save;
-    if (save != PF_SAVE_BEGUN || link->save != PF_SAVE_BEGUN)
-        link->since = g_get_monotonic_time();
-    link->save = save;
+        save = link->activity.save;
+    if (save != PF_SAVE_BEGUN || link->activity.save != PF_SAVE_BEGUN)
+        link->activity.since = g_get_monotonic_time();
+    link->activity.save = save;
     link->changes++;
     link->watch->watcher->epoch++;
 }
 
-static void doubt_link(void *name, void *link, void *unused)
+static void count_opens(PfActivity *activity, uint32_t mask)
 {
+    if (mask & (IN_CREATE | IN_DELETE | IN_MOVE)) {
+        activity->opens = 0;
+        activity->counted = true;
+        activity->stray = false;
+    } else if (mask & IN_OPEN) {
+        activity->opens++;
+    } else if ((mask & IN_CLOSE) && activity->opens) {
+        activity->opens--;
+    } else if (mask & IN_MODIFY) {
+        activity->stray = !activity->opens;
+    }
+}
+
+static void doubt_link(void *name, void *link, void *events_lost)
+{
+    if (events_lost)
+        ((PfLink *)link)->activity = (PfActivity){0};
     touch(link, 0);
 }
 
-static void doubt_watch(void *descriptor, void *watch, void *unused)
+static void doubt_watch(void *descriptor, void *watch, void *events_lost)
 {
     ((Watch *)watch)->doubted = true;
-    g_hash_table_foreach(((Watch *)watch)->links, doubt_link, NULL);
+    g_hash_table_foreach(((Watch *)watch)->links, doubt_link, events_lost);
 }
 
 static void apply(PfWatcher *watcher, const struct inotify_event *event)
 {
     Watch *watch = g_hash_table_lookup(watcher->watches, GINT_TO_POINTER(event->wd));
     if (event->mask & IN_Q_OVERFLOW) {
-        g_hash_table_foreach(watcher->watches, doubt_watch, NULL);
+        g_hash_table_foreach(watcher->watches, doubt_watch, GINT_TO_POINTER(true));
     } else if (watch && (event->mask & (IN_IGNORED | IN_UNMOUNT))) {
         doubt_watch(NULL, watch, NULL);
     } else if (watch) {
-        touch(g_hash_table_lookup(watch->links, event->len ? event->name : ITSELF), event->mask);
+        PfLink *link = g_hash_table_lookup(watch->links, event->len ? event->name : ITSELF);
+        if (link)
+            count_opens(&link->activity, event->mask);
+        if (event->mask & (IN_OPEN | IN_CLOSE_NOWRITE))
+            return;
+        touch(link, event->mask);
         touch(g_hash_table_lookup(watch->links, ANY_NAME), 0);
     }
 }
@@ -144,7 +165,13 @@ void pf_watcher_drain(PfWatcher *watcher)
 
 void pf_watcher_wait(PfWatcher *watcher, int64_t duration)
 {
-    poll(&(struct pollfd){watcher->events, POLLIN, 0}, 1, (int)(duration / PF_MS));
+    uint64_t epoch = watcher->epoch;
+    int64_t deadline = g_get_monotonic_time() + duration;
+    for (int64_t left = duration; left > 0 && watcher->epoch == epoch; left = deadline - g_get_monotonic_time()) {
+        if (poll(&(struct pollfd){watcher->events, POLLIN, 0}, 1, (int)(left / PF_MS)) <= 0)
+            return;
+        pf_watcher_drain(watcher);
+    }
 }
 
 uint64_t pf_watcher_epoch(PfWatcher *watcher)
@@ -238,11 +265,26 @@ bool pf_mark_holds(const PfMark *mark)
     return mark->link->changes == mark->changes;
 }
 
-PfSave pf_mark_save(const PfMark *mark, int64_t *since)
+PfActivity pf_mark_activity(const PfMark *mark)
 {
     PF_LOCK(&mark->link->watch->watcher->lock);
-    *since = mark->link->since;
-    return mark->link->save;
+    return mark->link->activity;
+}
+
+void pf_mark_count_writer(const PfMark *mark, bool found)
+{
+    PF_LOCK(&mark->link->watch->watcher->lock);
+    /* If the mark no longer holds, the writer may have left since. */
+    if (!pf_mark_holds(mark))
+        return;
+    mark->link->activity.counted = true;
+    mark->link->activity.opens = MAX(mark->link->activity.opens, found);
+}
+
+void pf_mark_break(const PfMark *mark)
+{
+    PF_LOCK(&mark->link->watch->watcher->lock);
+    touch(mark->link, 0);
 }
 
 static const PfMount *find_mount(const GPtrArray *mounts, uint64_t id)

@@ -22,6 +22,14 @@ typedef enum {
     PF_SAVE_DONE,
 } PfSave;
 
+typedef struct {
+    PfSave save;
+    int64_t since;  /* when it came to that, on the monotonic clock; 0 when no event was seen */
+    unsigned opens; /* by readers and writers alike, since inotify does not say which */
+    bool counted;   /* no writer from before the watch is missing from `opens` */
+    bool stray;     /* the last write came while `opens` was 0, so it may be too low */
+} PfActivity;
+
 /* One watched thing, as it was at one moment. */
 typedef struct {
     PfLink *link;
@@ -33,7 +41,7 @@ PfWatcher *pf_watcher_new(bool listen);
 
 /* Takes in the pending events. When there are none, this is one system call. */
 void pf_watcher_drain(PfWatcher *watcher);
-/* Sleeps until there may be events, or for `duration`. */
+/* Sleeps until a mark stops holding, or for `duration`. */
 void pf_watcher_wait(PfWatcher *watcher, int64_t duration);
 /* A number that moves whenever any mark stops holding. */
 uint64_t pf_watcher_epoch(PfWatcher *watcher);
@@ -45,8 +53,11 @@ void pf_marks_add_copy(GArray *marks, const PfMark *mark);
 /* Marks the same thing as it is now, with no system call. Fails if its watch may be gone. */
 bool pf_marks_add_anew(GArray *marks, const PfMark *mark);
 bool pf_mark_holds(const PfMark *mark);
-/* Also tells since when, on the monotonic clock; 0 when no event was seen. */
-PfSave pf_mark_save(const PfMark *mark, int64_t *since);
+PfActivity pf_mark_activity(const PfMark *mark);
+/* Tells whether /proc showed a writer, who may have opened the file before it was watched. */
+void pf_mark_count_writer(const PfMark *mark, bool found);
+/* Stands in for the event that a write through a mapping does not send. */
+void pf_mark_break(const PfMark *mark);
 
 /* What kind of file system has this mount id. An unknown one is neither. */
 typedef struct {

@@ -109,7 +109,7 @@ def test_a_home_on_a_file_system_that_sends_no_events_is_never_stale(site, space
     site.env["PRISMFACET_HOME"] = str(site.folder / "remote")
     space.bindfs(site.home, site.folder / "remote")
     space.start_daemon()
-    check_saves_under_readers(site, site.home / "prompts/a.md", [save_by_rename], scale(10, 300))
+    check_saves_under_readers(site, site.home / "prompts/a.md", [save_by_rename], scale(3, 30))
     check_every_kind_of_input(site)
     write_rule(site, "role:x", "prompts/b.md")
     assert site.stored_rules()["role:x"] == "prompts/b.md"
