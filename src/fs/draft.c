@@ -119,9 +119,8 @@ bool pf_draft_close(PfDraft *draft, PfMoment moment, pid_t pid, GError **error)
     PF_LOCK(&draft->lock);
     GError *failure = NULL;
     /* A child that inherited the descriptor closes it too, while its parent may be halfway. */
-    bool due = moment == PF_AT_CLOSE
-                   ? draft->written && !is_another_process(draft->place.pid, pid)
-                   : draft->written || draft->emptied;
+    bool due = moment == PF_AT_CLOSE ? draft->written && !is_another_process(draft->place.pid, pid)
+                                     : draft->written || draft->emptied;
     if (due && !draft->refusal) {
         store(draft, moment, &failure);
         draft->synced = moment == PF_AT_SYNC && draft->written;

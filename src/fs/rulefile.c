@@ -97,7 +97,8 @@ static char **unstored(const RuleDraft *rule, char **paths, GError **error)
 {
     PF_EACH_STRING (stored, rule->stored)
         if (g_strcmp0(stored, *paths++) != 0)
-            return pf_fail_null(error, PF_ERROR_INVALID, "%s is stored, and cannot be changed by appending", stored);
+            return pf_fail_null(error, PF_ERROR_INVALID,
+                                "%s is stored, and cannot be changed by appending", stored);
     return paths;
 }
 
@@ -264,7 +265,8 @@ bool pf_ruledir_rename(const PfPlace *from, const PfPlace *to, GError **error)
     if (!pf_ruledir_check_writer(from, error))
         return false;
     if (from->kind == PF_KIND_RULE && to->kind == PF_KIND_RULE)
-        return apply(to, rename_batch(to->fs->rule_dir, source, target), (PfEdit){.kind = PF_EDIT_MOVE, .name = target, .from = source}, error);
+        return apply(to, rename_batch(to->fs->rule_dir, source, target),
+                     (PfEdit){.kind = PF_EDIT_MOVE, .name = target, .from = source}, error);
     if (from->kind == PF_KIND_SCRATCH && to->kind == PF_KIND_SCRATCH)
         return pf_scratch_move(from, to, error);
 

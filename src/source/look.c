@@ -83,14 +83,16 @@ static PfSave ask_for_writers(const PfLook *look, const PfWalk *walk)
     if (!walk->local)
         return PF_SAVE_UNKNOWN;
     /* A search that began after the last change serves, so many new files share one. */
-    int64_t changed = look->identity.changed / 1000 + (walk->st.stx_ctime.tv_nsec ? FINE_TICK : COARSE_TICK);
+    int64_t changed =
+        look->identity.changed / 1000 + (walk->st.stx_ctime.tv_nsec ? FINE_TICK : COARSE_TICK);
     pf_auto(PfWriters) writers = pf_writers_since(changed);
     if (writers && pf_writers_hold(writers, look->identity.device, look->identity.inode)) {
         pf_set(&writers, pf_writers_since(INT64_MAX), pf_unref); /* it may have left since */
         if (writers && pf_writers_hold(writers, look->identity.device, look->identity.inode))
             return PF_SAVE_BEGUN;
     }
-    return writers && (geteuid() == 0 || geteuid() == walk->st.stx_uid) ? PF_SAVE_DONE : PF_SAVE_UNKNOWN;
+    return writers && (geteuid() == 0 || geteuid() == walk->st.stx_uid) ? PF_SAVE_DONE
+                                                                        : PF_SAVE_UNKNOWN;
 }
 
 /* A new file whose last change was not a write has been renamed into place. */
@@ -108,9 +110,11 @@ static PfSave judge_save(PfLook *look, const PfWalk *walk)
     PfActivity heard = walk->watched ? activity_of(walk->marks) : (PfActivity){0};
     if (heard.save == PF_SAVE_BEGUN)
         look->since = heard.since;
-    if (heard.save == PF_SAVE_DONE || (heard.save == PF_SAVE_CLOSED && !heard.opens && !heard.stray))
+    if (heard.save == PF_SAVE_DONE ||
+        (heard.save == PF_SAVE_CLOSED && !heard.opens && !heard.stray))
         return PF_SAVE_DONE;
-    if ((heard.save == PF_SAVE_BEGUN && heard.opens) || (heard.save != PF_SAVE_CLOSED && is_newborn(&walk->st)))
+    if ((heard.save == PF_SAVE_BEGUN && heard.opens) ||
+        (heard.save != PF_SAVE_CLOSED && is_newborn(&walk->st)))
         return PF_SAVE_BEGUN;
 
     PfSave found = ask_for_writers(look, walk);
@@ -191,7 +195,8 @@ static void read_file(PfLook *look, PfWalk *walk, PfWatcher *watcher, const PfLo
 
     PfSave save = walk->watched ? judge_watched(look, walk, watcher) : judge_unwatched(look, walk);
     bool known_whole = likely && file->bytes == likely;
-    look->blind = save == PF_SAVE_UNKNOWN && ABS(age) < PF_BLIND_PAUSE && !known_whole && !was_renamed(look, before);
+    look->blind = save == PF_SAVE_UNKNOWN && ABS(age) < PF_BLIND_PAUSE && !known_whole &&
+                  !was_renamed(look, before);
     look->partial = save == PF_SAVE_BEGUN || look->blind;
 }
 
@@ -301,7 +306,8 @@ bool pf_look_needs_count(const PfLook *look)
 
 void pf_look_count_writers(const PfLook *look, const PfWriters *writers)
 {
-    pf_mark_count_writer(from_end(look->marks, 1), pf_writers_hold(writers, look->identity.device, look->identity.inode));
+    pf_mark_count_writer(from_end(look->marks, 1),
+                         pf_writers_hold(writers, look->identity.device, look->identity.inode));
 }
 
 bool pf_look_is_open(const PfLook *look)

@@ -20,11 +20,11 @@ typedef struct {
     GArray *marks;
     bool watched; /* `file` is current for as long as the marks hold */
     PfIdentity identity;
-    bool aged;     /* the file was old enough that a further change must move its identity */
-    bool partial;  /* a save was under way, so `file` may hold part of one */
-    bool blind;    /* `partial` is a guess, which only waiting can settle */
+    bool aged;       /* the file was old enough that a further change must move its identity */
+    bool partial;    /* a save was under way, so `file` may hold part of one */
+    bool blind;      /* `partial` is a guess, which only waiting can settle */
     int64_t read_at; /* when the bytes were last read; monotonic */
-    int64_t since; /* when that save began, or when a missing file went; monotonic */
+    int64_t since;   /* when that save began, or when a missing file went; monotonic */
 } PfLook;
 
 /*

@@ -154,7 +154,8 @@ static void catch_up(PfSources *sources, Entry *entry)
 
 static bool may_be_mapped(const PfLook *look)
 {
-    return look->file->bytes && pf_look_holds(look) && (pf_look_needs_count(look) || pf_look_is_open(look));
+    return look->file->bytes && pf_look_holds(look) &&
+           (pf_look_needs_count(look) || pf_look_is_open(look));
 }
 
 /* Nothing tells when an edit through a mapping ends, so it counts once two tidies find the same. */
@@ -168,7 +169,8 @@ static void check_mapped(PfSources *sources, Entry *entry, const PfWriters *writ
         pf_look_count_writers(had, writers);
     if (!pf_look_is_open(had))
         return;
-    pf_auto(PfLook) look = pf_look(sources->watcher, had->file->path, had->file->kind, had, had->file->bytes);
+    pf_auto(PfLook) look =
+        pf_look(sources->watcher, had->file->path, had->file->kind, had, had->file->bytes);
     bool differs = !pf_file_equal(look->file, had->file);
     if (differs && entry->unheard && pf_file_equal(look->file, entry->unheard))
         pf_look_break(had);
@@ -224,7 +226,8 @@ static Standing refresh(PfSources *sources, Entry *entry, const char *path, PfRe
         /* Editors rename a file away before they write the new one. */
         bool vanished = had && pf_file_is_missing(look->file);
         /* A blind look may be of a finished save, and then the version before would be stale. */
-        int64_t deadline = look->blind ? asked + PF_BLIND_PAUSE + 2 * BLIND_POLL : MIN(asked, look->since) + SAVE_PATIENCE;
+        int64_t deadline = look->blind ? asked + PF_BLIND_PAUSE + 2 * BLIND_POLL
+                                       : MIN(asked, look->since) + SAVE_PATIENCE;
         bool waited = g_get_monotonic_time() >= deadline;
         if (look->partial && waited) {
             give_up(sources, entry, look);

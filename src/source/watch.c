@@ -167,7 +167,8 @@ void pf_watcher_wait(PfWatcher *watcher, int64_t duration)
 {
     uint64_t epoch = watcher->epoch;
     int64_t deadline = g_get_monotonic_time() + duration;
-    for (int64_t left = duration; left > 0 && watcher->epoch == epoch; left = deadline - g_get_monotonic_time()) {
+    for (int64_t left = duration; left > 0 && watcher->epoch == epoch;
+         left = deadline - g_get_monotonic_time()) {
         if (poll(&(struct pollfd){watcher->events, POLLIN, 0}, 1, (int)(left / PF_MS)) <= 0)
             return;
         pf_watcher_drain(watcher);

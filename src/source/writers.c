@@ -36,7 +36,8 @@ static bool add_descriptors(PfWriters *writers, const char *pid)
         /* A link's mode says how the file was opened. DONT_SYNC cannot hang on a dead mount. */
         if (fstatat(dirfd(folder), entry->d_name, &link, AT_SYMLINK_NOFOLLOW) == 0 &&
             (link.st_mode & S_IWUSR) &&
-            statx(dirfd(folder), entry->d_name, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &file) == 0 &&
+            statx(dirfd(folder), entry->d_name, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO,
+                  &file) == 0 &&
             S_ISREG(file.stx_mode))
             add_file(writers, file.stx_dev_major, file.stx_dev_minor, file.stx_ino);
     }

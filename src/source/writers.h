@@ -14,7 +14,8 @@ typedef struct PfWriters PfWriters; /* the files that had a writer; a shared, im
  * which outlive their descriptors. NULL if /proc cannot be read.
  */
 PfWriters *pf_writers_find(bool mappings);
-/* The same without mappings, reusing the last search if it began after `time`, on the real clock. */
+/* The same without mappings, reusing the last search if it began after `time`, on the real clock.
+ */
 PfWriters *pf_writers_since(int64_t time);
 
 /* `device` is the major number in the high half, and the minor in the low. */

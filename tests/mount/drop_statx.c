@@ -12,6 +12,8 @@ typedef struct {
     const struct fuse_in_header *request;
 } Buffer;
 
+void fuse_session_process_buf(void *session, const Buffer *buffer);
+
 void fuse_session_process_buf(void *session, const Buffer *buffer)
 {
     void (*real)(void *, const Buffer *) = NULL;

@@ -1,5 +1,5 @@
-/* Preloaded, stops the process when it has next read an input, and has yet to ask about its writers.
- * The test arms it by making the file $STOP_ARMED. */
+/* Preloaded, stops the process when it has next read an input, and has yet to ask about its
+ * writers. The test arms it by making the file $STOP_ARMED. */
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
