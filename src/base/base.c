@@ -131,7 +131,7 @@ void pf_cond_wait_for(pthread_cond_t *cond, pthread_mutex_t *mutex, int64_t dura
 
 bool pf_spin(int64_t since)
 {
-    if (g_get_monotonic_time() - since > SPIN)
+    if (pf_now() - since > SPIN)
         return false;
     sched_yield();
     return true;

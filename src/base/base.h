@@ -1,6 +1,8 @@
 /* What every module shares: errors, shared values, locks and the product's limits. */
 #pragma once
 
+#include "base/clock.h"
+
 #include <glib.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -13,10 +15,6 @@
 #define PF_MAX_PROMPT (16 * PF_MIB)
 #define PF_MAX_DATA (64 * PF_MIB) /* rules.json, the ego file, a router */
 #define PF_MAX_NAME 255           /* bytes in an agent id, a session id, a key or a rule name */
-
-/* Durations are in microseconds, as g_get_monotonic_time() counts. */
-#define PF_MS INT64_C(1000)
-#define PF_SECOND (1000 * PF_MS)
 
 /* Errors are GErrors of one domain. The code says what kind; the message is for a person. */
 #define PF_ERROR (g_quark_from_static_string("prismfacet"))

@@ -40,9 +40,8 @@ PfText *pf_io_read(int fd, size_t size, size_t limit, GError **error)
 
 bool pf_io_lock(int fd, int64_t patience)
 {
-    for (int64_t deadline = g_get_monotonic_time() + patience; flock(fd, LOCK_EX | LOCK_NB) < 0;
-         g_usleep(200))
-        if (errno != EWOULDBLOCK || g_get_monotonic_time() >= deadline)
+    for (int64_t deadline = pf_now() + patience; flock(fd, LOCK_EX | LOCK_NB) < 0; pf_sleep(200))
+        if (errno != EWOULDBLOCK || pf_now() >= deadline)
             return false;
     return true;
 }

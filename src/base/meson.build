@@ -1,15 +1,18 @@
 base_sources = files(
   'base.c',
+  'clock.c',
   'closer.c',
   'delta.c',
   'digest.c',
   'io.c',
   'json.c',
   'keys.c',
+  'log.c',
   'lru.c',
   'mounts.c',
   'path.c',
   'report.c',
   'strings.c',
   'text.c',
+  'users.c',
 )

@@ -17,7 +17,7 @@ static bool uses(const PfBuild *build, const char *path, const char *real)
 static GPtrArray *rules_naming(PfCall *call, const char *path, const char *real)
 {
     GPtrArray *names = pf_strings_new();
-    pf_auto(PfRules) rules = pf_engine_rules(call->engine, NULL);
+    pf_auto(PfRules) rules = pf_service_rules(call->service, NULL);
     for (size_t i = 0; rules && i < pf_rules_count(rules); i++) {
         g_auto(GStrv) paths = pf_rules_paths(rules, i);
         bool found = false;
@@ -32,9 +32,9 @@ static GPtrArray *rules_naming(PfCall *call, const char *path, const char *real)
     return names;
 }
 
-static void describe_agent(PfEngine *engine, const PfBuild *build, cJSON *item)
+static void describe_agent(PfService *service, const PfBuild *build, cJSON *item)
 {
-    PfServed served = pf_history_served(pf_engine_history(engine), build->agent);
+    PfServed served = pf_history_served(pf_service_history(service), build->agent);
     pf_json_put(item, "agent", build->agent);
     pf_json_put(item, "promptHash", build->hash.hex);
     pf_json_put_int(item, "bytes", (int64_t)build->text->len);
@@ -49,7 +49,7 @@ static void describe_agent(PfEngine *engine, const PfBuild *build, cJSON *item)
 
 cJSON *pf_run_agents(PfCall *call, GError **error)
 {
-    g_autoptr(GPtrArray) agents = pf_engine_agents(pf_call_engine(call), error);
+    g_autoptr(GPtrArray) agents = pf_service_agents(pf_call_service(call), error);
     if (!agents)
         return NULL;
     /* The file is looked for from here, and then as a rule would name it. */
@@ -67,15 +67,15 @@ cJSON *pf_run_agents(PfCall *call, GError **error)
     }
     cJSON *list = cJSON_AddArrayToObject(report, "agents");
     g_autoptr(GPtrArray) problems = pf_strings_new();
-    pf_engine_problems(call->engine, problems);
-    pf_engine_flush(call->engine, problems);
+    pf_service_problems(call->service, problems);
+    pf_service_flush(call->service, problems);
     for (guint i = 0; i < agents->len; i++) {
         g_autoptr(GError) failure = NULL;
-        pf_auto(PfPrompt) prompt = pf_engine_prompt(call->engine, agents->pdata[i], &failure);
+        pf_auto(PfPrompt) prompt = pf_service_prompt(call->service, agents->pdata[i], &failure);
         if (!prompt)
             pf_strings_add(problems, "%s", failure->message);
         else if (!file || uses(prompt->build, path, real))
-            describe_agent(call->engine, prompt->build, pf_json_append(list));
+            describe_agent(call->service, prompt->build, pf_json_append(list));
         pf_progress(i + 1, agents->len);
     }
     pf_json_put_strings(report, "problems", problems);

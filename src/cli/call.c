@@ -9,7 +9,7 @@
 
 void pf_call_clear(PfCall *call)
 {
-    pf_unref(call->engine);
+    pf_unref(call->service);
     pf_folders_clear(&call->folders);
     for (size_t i = 0; i < PF_OPT_COUNT; i++)
         g_clear_pointer(&call->values[i], g_ptr_array_unref);
@@ -36,12 +36,13 @@ bool pf_call_number(const PfCall *call, PfOptionId option, int64_t *number, GErr
                    pf_options[option].name, value);
 }
 
-PfEngine *pf_call_engine(PfCall *call)
+PfService *pf_call_service(PfCall *call)
 {
-    if (!call->engine)
-        call->engine = pf_engine_new(
-            &call->folders, (PfEngineOptions){.resident = pf_call_get(call, PF_OPT_WATCH) != NULL});
-    return call->engine;
+    if (!call->service)
+        call->service =
+            pf_service_new(&call->folders,
+                           (PfServiceOptions){.resident = pf_call_get(call, PF_OPT_WATCH) != NULL});
+    return call->service;
 }
 
 PfText *pf_read_argument(const char *path, size_t limit, GError **error)
@@ -78,10 +79,10 @@ bool pf_call_has_turn(const PfCall *call)
 PfPrompt *pf_call_prompt(PfCall *call, const char *agent, GError **error)
 {
     if (!pf_call_has_turn(call))
-        return pf_engine_prompt(pf_call_engine(call), agent, error);
+        return pf_service_prompt(pf_call_service(call), agent, error);
     const char *session = pf_call_get(call, PF_OPT_SESSION);
     pf_auto(PfTurn) turn = read_turn(call, error);
-    return turn ? pf_engine_turn(pf_call_engine(call), agent, session ? session : UNNAMED_SESSION,
-                                 turn, error)
+    return turn ? pf_service_turn(pf_call_service(call), agent, session ? session : UNNAMED_SESSION,
+                                  turn, error)
                 : NULL;
 }

@@ -41,7 +41,7 @@ static cJSON *report_change(PfCall *call, GPtrArray *taken, GError **error)
         return g_steal_pointer(&report);
 
     Preview preview = {call, cJSON_AddArrayToObject(report, "agents"), NULL};
-    if (!pf_engine_preview(call->engine, deltas, add_preview, &preview, error)) {
+    if (!pf_service_preview(call->service, deltas, add_preview, &preview, error)) {
         g_clear_error(&preview.error);
         return NULL;
     }
@@ -54,7 +54,7 @@ static cJSON *change(PfCall *call, const PfEdit *edits, size_t count, GError **e
 {
     call->caller.dry_run = pf_call_get(call, PF_OPT_DRY_RUN);
     return report_change(
-        call, pf_engine_change_rules(pf_call_engine(call), &call->caller, edits, count, error),
+        call, pf_service_change_rules(pf_call_service(call), &call->caller, edits, count, error),
         error);
 }
 
@@ -121,7 +121,7 @@ cJSON *pf_run_undo(PfCall *call, GError **error)
     call->caller.dry_run = pf_call_get(call, PF_OPT_DRY_RUN);
     if (!pf_call_number(call, PF_OPT_TO, &to, error))
         return NULL;
-    return report_change(call, pf_engine_undo(pf_call_engine(call), &call->caller, to, error),
+    return report_change(call, pf_service_undo(pf_call_service(call), &call->caller, to, error),
                          error);
 }
 
@@ -169,7 +169,7 @@ cJSON *pf_run_rule_log(PfCall *call, GError **error)
 {
     int64_t limit = pf_call_get(call, PF_OPT_JSON) ? 0 : LOG_ENTRIES;
     cJSON *entries = pf_call_number(call, PF_OPT_LIMIT, &limit, error)
-                         ? pf_engine_rule_log(pf_call_engine(call), limit, error)
+                         ? pf_service_rule_log(pf_call_service(call), limit, error)
                          : NULL;
     cJSON *report = entries ? cJSON_CreateObject() : NULL;
     cJSON_AddItemToObject(report, "entries", entries);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "engine/engine.h"
+#include "service/service.h"
 
 typedef enum {
     PF_OPT_HOME,
@@ -51,7 +51,7 @@ typedef struct {
     char **args; /* NULL-terminated */
     GPtrArray *values[PF_OPT_COUNT];
     PfCaller caller;
-    PfEngine *engine;
+    PfService *service;
     int status; /* to exit with, if the command does not fail */
 } PfCall;
 
@@ -89,8 +89,8 @@ void pf_call_set(PfCall *call, PfOptionId option, const char *value);
 const char *pf_call_get(const PfCall *call, PfOptionId option);
 /* Leaves `*number` alone if the option was not given. */
 bool pf_call_number(const PfCall *call, PfOptionId option, int64_t *number, GError **error);
-/* The engine, made on first use. */
-PfEngine *pf_call_engine(PfCall *call);
+/* The service, made on first use. */
+PfService *pf_call_service(PfCall *call);
 /* The prompt of `agent`, for the call's --message or --turn if it has one. */
 bool pf_call_has_turn(const PfCall *call);
 PfPrompt *pf_call_prompt(PfCall *call, const char *agent, GError **error);

@@ -16,10 +16,10 @@ enum {
 };
 
 /* These programs run on without a word when their prompt is short, so it is refused here. */
-static PfPrompt *sound_prompt(PfEngine *engine, const char *agent, GError **error)
+static PfPrompt *sound_prompt(PfService *service, const char *agent, GError **error)
 {
-    g_autoptr(GPtrArray) known = pf_engine_agents(engine, error);
-    pf_auto(PfPrompt) prompt = known ? pf_engine_prompt(engine, agent, error) : NULL;
+    g_autoptr(GPtrArray) known = pf_service_agents(service, error);
+    pf_auto(PfPrompt) prompt = known ? pf_service_prompt(service, agent, error) : NULL;
     if (!prompt)
         return NULL;
     const char *const *ids = (const char **)known->pdata;
@@ -30,15 +30,15 @@ static PfPrompt *sound_prompt(PfEngine *engine, const char *agent, GError **erro
                             *ids ? pf_nearest(agent, ids) : "", *ids ? "\"?" : "");
 
     g_autoptr(GPtrArray) problems = pf_strings_new();
-    pf_engine_problems(engine, problems);
+    pf_service_problems(service, problems);
     pf_build_problems(prompt->build, problems);
     if (problems->len)
         return pf_fail_null(error, PF_ERROR_FAILED, "the prompt of %s has a problem: %s", agent,
                             (char *)problems->pdata[0]);
     if (!prompt->build->chars)
         return pf_fail_null(error, PF_ERROR_FAILED, "the prompt of %s is empty", agent);
-    pf_engine_serve(engine, prompt);
-    pf_engine_flush(engine, problems);
+    pf_service_serve(service, prompt);
+    pf_service_flush(service, problems);
     pf_complain_of(problems);
     return g_steal_pointer(&prompt);
 }
@@ -100,11 +100,11 @@ static int run(char **words, const char *path)
 
 cJSON *pf_run_exec(PfCall *call, GError **error)
 {
-    pf_auto(PfPrompt) prompt = sound_prompt(pf_call_engine(call), call->args[0], error);
+    pf_auto(PfPrompt) prompt = sound_prompt(pf_call_service(call), call->args[0], error);
     if (!prompt)
         return NULL;
     pf_auto(PfText) text = pf_ref(prompt->build->text);
-    g_clear_pointer(&call->engine, pf_unref); /* the routers need not outwait the command */
+    g_clear_pointer(&call->service, pf_unref); /* the routers need not outwait the command */
 
     g_autofree char *folder = g_build_filename(g_get_tmp_dir(), "prismfacet-XXXXXX", NULL);
     if (!mkdtemp(folder)) {

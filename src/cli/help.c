@@ -85,7 +85,7 @@ static void offer_agents(PfCall *call, const char *typed)
 {
     pf_folders_find(&call->folders, pf_call_get(call, PF_OPT_HOME),
                     pf_call_get(call, PF_OPT_STATE));
-    g_autoptr(GPtrArray) agents = pf_engine_agents(pf_call_engine(call), NULL);
+    g_autoptr(GPtrArray) agents = pf_service_agents(pf_call_service(call), NULL);
     for (guint i = 0; agents && i < agents->len; i++)
         offer(typed, "", agents->pdata[i]);
 }

@@ -3,10 +3,10 @@
 
 #define LOG_ENTRIES 50
 
-/* The record outlasts a broken home, so these commands do not ask for a ready engine. */
+/* The record outlasts a broken home, so these commands do not ask for a ready service. */
 static PfHistory *history_of(PfCall *call)
 {
-    return pf_engine_history(pf_call_engine(call));
+    return pf_service_history(pf_call_service(call));
 }
 
 cJSON *pf_run_log(PfCall *call, GError **error)
@@ -104,7 +104,7 @@ static PfText *earlier_text(PfHistory *history, const char *agent, PfText *now, 
 
 static PfText *current_text(PfCall *call, GError **error)
 {
-    pf_auto(PfPrompt) prompt = pf_engine_prompt(pf_call_engine(call), call->args[0], error);
+    pf_auto(PfPrompt) prompt = pf_service_prompt(pf_call_service(call), call->args[0], error);
     return prompt ? pf_ref(prompt->build->text) : NULL;
 }
 

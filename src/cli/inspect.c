@@ -3,7 +3,7 @@
 
 cJSON *pf_run_list(PfCall *call, GError **error)
 {
-    pf_auto(PfRules) rules = pf_engine_rules(pf_call_engine(call), error);
+    pf_auto(PfRules) rules = pf_service_rules(pf_call_service(call), error);
     if (!rules)
         return NULL;
     const char *only = pf_call_get(call, PF_OPT_ROUTER);
@@ -19,7 +19,7 @@ cJSON *pf_run_list(PfCall *call, GError **error)
         pf_json_put_strv(rule, "files", paths);
     }
     g_autoptr(GPtrArray) problems = pf_strings_new();
-    pf_engine_problems(call->engine, problems);
+    pf_service_problems(call->service, problems);
     pf_json_put_strings(report, "problems", problems);
     return report;
 }
@@ -47,7 +47,7 @@ void pf_print_list(PfReport *out, const cJSON *report)
 static void put_problems(PfCall *call, const PfBuild *build, cJSON *report)
 {
     g_autoptr(GPtrArray) problems = pf_strings_new();
-    pf_engine_problems(call->engine, problems);
+    pf_service_problems(call->service, problems);
     pf_build_problems(build, problems);
     cJSON_DeleteItemFromObject(report, "problems");
     pf_json_put_strings(report, "problems", problems);
@@ -57,14 +57,14 @@ PfText *pf_visible_text(PfCall *call, const PfBuild *build)
 {
     if (!call->caller.allowed)
         return pf_ref(build->text);
-    g_autofree char *separator = pf_engine_separator(call->engine);
+    g_autofree char *separator = pf_service_separator(call->service);
     return pf_build_public_text(build, separator);
 }
 
 cJSON *pf_run_test(PfCall *call, GError **error)
 {
     const char *agent = pf_call_get(call, PF_OPT_AGENT);
-    pf_auto(PfPrompt) prompt = pf_engine_prompt(pf_call_engine(call), agent, error);
+    pf_auto(PfPrompt) prompt = pf_service_prompt(pf_call_service(call), agent, error);
     if (!prompt)
         return NULL;
     cJSON *report = cJSON_CreateObject();
@@ -108,7 +108,7 @@ cJSON *pf_run_explain(PfCall *call, GError **error)
 
 cJSON *pf_run_check(PfCall *call, GError **error)
 {
-    cJSON *report = pf_engine_check(pf_call_engine(call), pf_progress);
+    cJSON *report = pf_service_check(pf_call_service(call), pf_progress);
     pf_openclaw_check(call, report);
     return report;
 }

@@ -1,6 +1,6 @@
 #include "base/io.h"
 #include "cli/cli.h"
-#include "engine/moved.h"
+#include "service/moved.h"
 
 #include <getopt.h>
 #include <signal.h>

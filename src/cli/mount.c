@@ -58,7 +58,7 @@ static void announce(void *data)
     Start *start = data;
     pf_close(&start->lock);
     /* This also has the ego file's first good form kept before anything can break it. */
-    g_autoptr(cJSON) status = pf_engine_status(start->call->engine);
+    g_autoptr(cJSON) status = pf_service_status(start->call->service);
     const cJSON *problem;
     cJSON_ArrayForEach (problem, pf_json_get(status, "problems"))
         pf_complain("problem: %s", problem->valuestring);
@@ -144,10 +144,10 @@ cJSON *pf_run_mount(PfCall *call, GError **error)
         return NULL;
 
     signal(SIGPIPE, SIG_IGN);
-    call->engine = pf_engine_new(
-        &call->folders, (PfEngineOptions){true, pf_call_get(call, PF_OPT_READ_ONLY) != NULL});
-    if (pf_engine_ready(call->engine, error) && (chdir("/") == 0 || pf_fail_errno(error, "/")))
-        pf_fs_serve(call->engine, &options, error);
+    call->service = pf_service_new(
+        &call->folders, (PfServiceOptions){true, pf_call_get(call, PF_OPT_READ_ONLY) != NULL});
+    if (pf_service_ready(call->service, error) && (chdir("/") == 0 || pf_fail_errno(error, "/")))
+        pf_fs_serve(call->service, &options, error);
     return NULL;
 }
 

@@ -69,7 +69,7 @@ void pf_progress(size_t done, size_t total)
 {
     static int64_t next;
     static bool shown;
-    int64_t now = g_get_monotonic_time();
+    int64_t now = pf_now();
     if (done == 1)
         next = now + PROGRESS_DELAY;
     if (done == total && shown) {

@@ -52,7 +52,7 @@ static bool write_prompt(Pass *pass, PfPrompt *prompt, const char *path, GError 
     bool exists = stat(path, &st) == 0;
     pass->files++;
     pf_build_problems(build, pass->problems);
-    pf_engine_serve(pass->call->engine, prompt);
+    pf_service_serve(pass->call->service, prompt);
     if (exists && g_strcmp0(g_hash_table_lookup(pass->done, path), build->hash.hex) == 0)
         return true;
 
@@ -74,20 +74,20 @@ static bool write_prompt(Pass *pass, PfPrompt *prompt, const char *path, GError 
 /* One agent's failure does not keep the others from their prompts. The first is the result. */
 static bool write_all(Pass *pass, const char *output, GError **error)
 {
-    PfEngine *engine = pass->call->engine;
-    g_autoptr(GPtrArray) agents = pf_engine_agents(engine, error);
+    PfService *service = pass->call->service;
+    g_autoptr(GPtrArray) agents = pf_service_agents(service, error);
     if (!agents)
         return false;
     if (g_mkdir_with_parents(output, ACCESSPERMS) != 0)
         return pf_fail_errno(error, "cannot make the folder %s", output);
-    pf_auto(PfRendered) rendered = pf_rendered_load(output, pass->call->folders.home, engine);
+    pf_auto(PfRendered) rendered = pf_rendered_load(output, pass->call->folders.home, service);
     pf_rendered_prune(rendered, agents, pass->removed, pass->problems);
 
     bool ok = true;
     for (guint i = 0; i < agents->len && !stopping; i++) {
         g_autofree char *folder = g_build_filename(output, agents->pdata[i], NULL);
         g_autofree char *path = g_build_filename(folder, PF_RENDERED_FILE, NULL);
-        pf_auto(PfPrompt) prompt = pf_engine_prompt(engine, agents->pdata[i], ok ? error : NULL);
+        pf_auto(PfPrompt) prompt = pf_service_prompt(service, agents->pdata[i], ok ? error : NULL);
         if (!g_hash_table_contains(pass->done, path) || !g_file_test(folder, G_FILE_TEST_EXISTS))
             mkdir(folder, ACCESSPERMS);
         if (prompt && write_prompt(pass, prompt, path, ok ? error : NULL))
@@ -109,8 +109,8 @@ static cJSON *write_outputs(PfCall *call, GHashTable *done, GPtrArray *problems,
     if (!(call->args[0] ? prompt && write_prompt(&pass, prompt, output, error)
                         : write_all(&pass, output, error)))
         return NULL;
-    pf_engine_problems(call->engine, problems);
-    pf_engine_flush(call->engine, problems);
+    pf_service_problems(call->service, problems);
+    pf_service_flush(call->service, problems);
 
     cJSON *report = cJSON_CreateObject();
     pf_json_put_int(report, "files", (int64_t)pass.files);
@@ -144,7 +144,7 @@ static void watch(PfCall *call, GHashTable *done)
     g_auto(GStrv) told = NULL;
     signal(SIGINT, stop);
     signal(SIGTERM, stop);
-    for (int64_t tidied = 0; !stopping; pf_engine_wait(call->engine, WATCH_TICK)) {
+    for (int64_t tidied = 0; !stopping; pf_service_wait(call->service, WATCH_TICK)) {
         g_autoptr(GError) error = NULL;
         g_autoptr(GPtrArray) problems = pf_strings_new();
         g_autoptr(cJSON) report = write_outputs(call, done, problems, &error);
@@ -157,11 +157,11 @@ static void watch(PfCall *call, GHashTable *done)
             pf_complain_of(problems);
         pf_set(&told, pf_strings_end(g_steal_pointer(&problems)), g_strfreev);
 
-        if (g_get_monotonic_time() - tidied > PF_SECOND) {
-            pf_engine_tidy(call->engine);
-            tidied = g_get_monotonic_time();
+        if (pf_now() - tidied > PF_SECOND) {
+            pf_service_tidy(call->service);
+            tidied = pf_now();
         }
-        g_usleep(WATCH_PAUSE);
+        pf_sleep(WATCH_PAUSE);
     }
 }
 
@@ -186,9 +186,9 @@ static cJSON *print_prompt(PfCall *call, GPtrArray *problems, GError **error)
     pf_auto(PfPrompt) prompt = pf_call_prompt(call, call->args[0], error);
     if (!prompt)
         return NULL;
-    pf_engine_serve(call->engine, prompt);
-    pf_engine_flush(call->engine, problems);
-    pf_engine_problems(call->engine, problems);
+    pf_service_serve(call->service, prompt);
+    pf_service_flush(call->service, problems);
+    pf_service_problems(call->service, problems);
     pf_build_problems(prompt->build, problems);
     if (pf_call_get(call, PF_OPT_JSON))
         return pf_describe_prompt(call, prompt);
@@ -198,7 +198,7 @@ static cJSON *print_prompt(PfCall *call, GPtrArray *problems, GError **error)
 
 cJSON *pf_run_render(PfCall *call, GError **error)
 {
-    if (!check_usage(call, error) || !pf_engine_ready(pf_call_engine(call), error))
+    if (!check_usage(call, error) || !pf_service_ready(pf_call_service(call), error))
         return NULL;
     g_autoptr(GHashTable) done = pf_table_new(g_free);
     g_autoptr(GPtrArray) problems = pf_strings_new();

@@ -9,7 +9,7 @@
 
 /* The list has a line for each agent: the SHA-256 of its file, a space, and its id. */
 struct PfRendered {
-    PfEngine *engine; /* borrowed */
+    PfService *service; /* borrowed */
     char *folder;
     char *path;
     GHashTable *hashes; /* by agent */
@@ -44,7 +44,7 @@ void pf_rendered_note(PfRendered *rendered, const char *agent, const char *hash)
 /* With no list, a file is ours if its agent was served and its very text is on record. */
 static void adopt_recorded(PfRendered *rendered)
 {
-    PfHistory *history = pf_engine_history(rendered->engine);
+    PfHistory *history = pf_service_history(rendered->service);
     g_autoptr(GDir) listing = g_dir_open(rendered->folder, 0, NULL);
     pf_history_settle(history, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
@@ -58,10 +58,10 @@ static void adopt_recorded(PfRendered *rendered)
     }
 }
 
-PfRendered *pf_rendered_load(const char *folder, const char *home, PfEngine *engine)
+PfRendered *pf_rendered_load(const char *folder, const char *home, PfService *service)
 {
     PfRendered *rendered = pf_new(PfRendered, rendered_clear);
-    rendered->engine = engine;
+    rendered->service = service;
     rendered->folder = g_strdup(folder);
     rendered->path =
         g_strdup_printf("%s/.prismfacet-%.12s", folder, pf_digest(home, strlen(home)).hex);
@@ -80,11 +80,11 @@ PfRendered *pf_rendered_load(const char *folder, const char *home, PfEngine *eng
 }
 
 /* An agent also drops off the list of agents when the ego file or the settings are broken. */
-static bool is_surely_gone(PfEngine *engine, const char *agent, GPtrArray *problems)
+static bool is_surely_gone(PfService *service, const char *agent, GPtrArray *problems)
 {
     g_autoptr(GPtrArray) doubts = pf_strings_new();
-    pf_auto(PfPrompt) prompt = pf_engine_prompt(engine, agent, NULL);
-    pf_engine_problems(engine, doubts);
+    pf_auto(PfPrompt) prompt = pf_service_prompt(service, agent, NULL);
+    pf_service_problems(service, doubts);
     for (guint i = 0; prompt && i < prompt->build->routes->len; i++) {
         const PfRoute *route = prompt->build->routes->pdata[i];
         if (route->failure)
@@ -124,7 +124,7 @@ void pf_rendered_prune(PfRendered *rendered, const GPtrArray *agents, GPtrArray 
     g_hash_table_iter_init(&each, rendered->hashes);
     for (void *agent, *hash; g_hash_table_iter_next(&each, &agent, &hash);) {
         if (g_hash_table_contains(known, agent) ||
-            !is_surely_gone(rendered->engine, agent, problems))
+            !is_surely_gone(rendered->service, agent, problems))
             continue;
         g_autofree char *folder = g_build_filename(rendered->folder, agent, NULL);
         if (remove_file(folder, hash, removed, problems)) {

@@ -1,7 +1,7 @@
 /* The list of what `render --all` wrote in a folder, so that it removes nothing else. */
 #pragma once
 
-#include "engine/engine.h"
+#include "service/service.h"
 
 #define PF_RENDERED_FILE "SYSTEM.md"
 
@@ -9,7 +9,7 @@ typedef struct PfRendered PfRendered; /* a shared value, for one thread */
 
 /* Each home has its own list in `folder`. Where there is none yet, the record tells what is ours.
  */
-PfRendered *pf_rendered_load(const char *folder, const char *home, PfEngine *engine);
+PfRendered *pf_rendered_load(const char *folder, const char *home, PfService *service);
 
 /* Notes that the file of `agent` now holds the text with this hash. */
 void pf_rendered_note(PfRendered *rendered, const char *agent, const char *hash);

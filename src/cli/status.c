@@ -114,10 +114,10 @@ cJSON *pf_run_reload(PfCall *call, GError **error)
 {
     g_autoptr(GPtrArray) folders = pf_mounts_of_home(call);
     g_autoptr(cJSON) status = NULL;
-    if (call->engine && !pf_engine_reload_routers(call->engine, error))
+    if (call->service && !pf_service_reload_routers(call->service, error))
         return NULL;
-    if (!folders->len && call->engine)
-        status = pf_engine_status(call->engine);
+    if (!folders->len && call->service)
+        status = pf_service_status(call->service);
     else if (!folders->len)
         g_ptr_array_add(folders, pf_find_mount(call, NULL, error));
     PF_EACH (char, folder, folders) {

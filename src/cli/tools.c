@@ -44,7 +44,7 @@ static cJSON *call_tool(void *data, const char *tool, const cJSON *arguments, ch
         .folders = {g_strdup(server->folders.home), g_strdup(server->folders.state)},
         .args = server->args,
         .caller = server->caller,
-        .engine = pf_ref(server->engine),
+        .service = pf_ref(server->service),
     };
     for (PfOptionId id = 0; id < PF_OPT_COUNT; id++) {
         const cJSON *value = pf_json_get(arguments, pf_options[id].name);
@@ -65,7 +65,7 @@ cJSON *pf_run_mcp(PfCall *call, GError **error)
     const GPtrArray *allowed = call->values[PF_OPT_ALLOW];
     call->caller.allowed = allowed ? (char **)allowed->pdata : nothing;
     call->caller.via = "mcp";
-    call->engine = pf_engine_new(&call->folders, (PfEngineOptions){.resident = true});
+    call->service = pf_service_new(&call->folders, (PfServiceOptions){.resident = true});
     signal(SIGPIPE, SIG_IGN);
 
     g_autoptr(cJSON) tools = cJSON_CreateArray();

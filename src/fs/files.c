@@ -42,7 +42,7 @@ static void open_to_read(PfRequest *request, struct fuse_file_info *info)
         return;
     }
     if (version->prompt)
-        pf_engine_serve(fs->engine, version->prompt);
+        pf_service_serve(fs->service, version->prompt);
     if (pf_node_first_open(request->node) && !kind->open)
         push_bytes(request, version->text);
 

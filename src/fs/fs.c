@@ -28,7 +28,7 @@ static struct fuse_session *new_session(PfFs *fs, bool shared)
     pf_add_name_handlers(&ops);
     pf_add_file_handlers(&ops);
 
-    g_autofree char *source = g_strconcat("fsname=", pf_engine_folders(fs->engine)->home, NULL);
+    g_autofree char *source = g_strconcat("fsname=", pf_service_folders(fs->service)->home, NULL);
     g_autofree char *options = NULL;
     fuse_opt_add_opt(&options, "default_permissions,subtype=" PF_MOUNT_SUBTYPE);
     fuse_opt_add_opt_escaped(&options, source);
@@ -71,12 +71,12 @@ static void keep_house(PfFs *fs, const sigset_t *signals)
 {
     while (sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = 1}) < 0) {
         pf_tickets_sweep(fs->tickets);
-        pf_engine_tidy(fs->engine);
+        pf_service_tidy(fs->service);
         malloc_trim(0);
     }
 }
 
-bool pf_fs_serve(PfEngine *engine, const PfServeOptions *options, GError **error)
+bool pf_fs_serve(PfService *service, const PfServeOptions *options, GError **error)
 {
     sigset_t signals;
     sigemptyset(&signals);
@@ -89,10 +89,10 @@ bool pf_fs_serve(PfEngine *engine, const PfServeOptions *options, GError **error
     g_error_free(g_error_new_literal(PF_ERROR, PF_ERROR_FAILED, ""));
 
     bool shared = options->group != PF_NO_GROUP;
-    PfFs fs = {.engine = engine,
+    PfFs fs = {.service = service,
                .uid = geteuid(),
                .gid = shared ? options->group : getegid(),
-               .started = g_get_real_time()};
+               .started = pf_wall_time()};
     fs.session = new_session(&fs, shared);
     if (!fs.session || fuse_session_mount(fs.session, options->folder) < 0) {
         g_clear_pointer(&fs.session, fuse_session_destroy);
@@ -112,6 +112,6 @@ bool pf_fs_serve(PfEngine *engine, const PfServeOptions *options, GError **error
     fuse_session_unmount(fs.session);
     fuse_session_destroy(fs.session);
     g_autoptr(GPtrArray) unheard = pf_strings_new();
-    pf_engine_flush(engine, unheard);
+    pf_service_flush(service, unheard);
     return true;
 }

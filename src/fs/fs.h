@@ -1,7 +1,7 @@
 /* The FUSE front end. */
 #pragma once
 
-#include "engine/engine.h"
+#include "service/service.h"
 
 #define PF_CONTROL_FOLDER ".prismfacet"
 #define PF_NO_GROUP ((gid_t)-1)
@@ -14,4 +14,4 @@ typedef struct {
 } PfServeOptions;
 
 /* Mounts, and serves until it is unmounted or signalled. Call before any thread is started. */
-bool pf_fs_serve(PfEngine *engine, const PfServeOptions *options, GError **error);
+bool pf_fs_serve(PfService *service, const PfServeOptions *options, GError **error);

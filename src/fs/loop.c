@@ -52,7 +52,7 @@ static bool receive(PfLoop *loop, struct fuse_buf *buffer)
 {
     struct pollfd fds[] = {{fuse_session_fd(loop->session), POLLIN, 0}, {loop->stop, POLLIN, 0}};
     /* One open() is several requests in a row. */
-    for (int64_t since = g_get_monotonic_time(); !loop->stopping;) {
+    for (int64_t since = pf_now(); !loop->stopping;) {
         int size = fuse_session_receive_buf(loop->session, buffer);
         if (size != -EAGAIN && size != -EINTR)
             return size > 0;
@@ -79,7 +79,7 @@ static bool lead(PfLoop *loop, struct fuse_buf *buffer)
     while (receive(loop, buffer)) {
         /* close() does not wait for RELEASE, which the closer's next call should not overtake. */
         bool releases = ((struct fuse_in_header *)buffer->mem)->opcode == FUSE_RELEASE;
-        loop->grace_until = releases ? g_get_monotonic_time() + RELEASE_GRACE : 0;
+        loop->grace_until = releases ? pf_now() + RELEASE_GRACE : 0;
         uint64_t turn = ++loop->turn;
         if (loop->parked) {
             PF_LOCK(&loop->lock);
@@ -109,7 +109,7 @@ static bool stand_by(PfLoop *loop)
         loop->parked = false;
         pf_cond_wait_for(&loop->unpark, &loop->lock, loop->stuck ? QUICK_TICK : TICK);
         idle = loop->turn == turn ? idle + 1 : 0;
-        if (turn % 2 && g_get_monotonic_time() >= loop->grace_until &&
+        if (turn % 2 && pf_now() >= loop->grace_until &&
             atomic_compare_exchange_strong(&loop->turn, &turn, turn + 1))
             return true;
     }

@@ -21,7 +21,7 @@ static void reply_entry(PfRequest *request, PfNode *node, const struct fuse_entr
 static bool reply_blank(PfRequest *request, const PfPlace *place)
 {
     PfFs *fs = request->fs;
-    if (place->kind != PF_KIND_PROMPT || !pf_engine_expects_change(fs->engine, place->agent))
+    if (place->kind != PF_KIND_PROMPT || !pf_service_expects_change(fs->service, place->agent))
         return false;
     struct fuse_entry_param entry;
     PfNode *node = pf_node_look_up_blank(fs->nodes, request->node, place, &entry);

@@ -225,7 +225,7 @@ PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
         g_hash_table_add(nodes->named, node);
     }
     if (changed)
-        node->changed = g_get_real_time();
+        node->changed = pf_wall_time();
     if (version)
         set_version(node, version);
     node->lookups++;

@@ -24,7 +24,7 @@ void pf_reply(fuse_req_t req, const char *verb, const PfPlace *place, const GErr
     if (error && verb) {
         g_autofree char *path = place->kind == PF_KIND_NONE ? NULL : pf_place_path(place);
         g_autofree char *what = g_strconcat(verb, " ", path ? path : place->name, NULL);
-        pf_engine_note_refusal(place->fs->engine, place->uid, what, error);
+        pf_service_note_refusal(place->fs->service, place->uid, what, error);
     }
     fuse_reply_err(req, error ? error_numbers[error->code] : 0);
 }

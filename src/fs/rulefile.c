@@ -21,7 +21,7 @@ typedef struct {
 static GPtrArray *change(const PfPlace *place, int64_t batch, PfEdit edit, GError **error)
 {
     PfCaller caller = {.uid = place->uid, .via = "mount", .pid = place->pid, .batch = batch};
-    return pf_engine_change_rules(place->fs->engine, &caller, &edit, 1, error);
+    return pf_service_change_rules(place->fs->service, &caller, &edit, 1, error);
 }
 
 static bool apply(const PfPlace *place, int64_t batch, PfEdit edit, GError **error)
@@ -32,8 +32,8 @@ static bool apply(const PfPlace *place, int64_t batch, PfEdit edit, GError **err
 
 bool pf_ruledir_check_writer(const PfPlace *place, GError **error)
 {
-    return pf_engine_check_reader(place->pid, error) &&
-           pf_engine_check_caller(place->fs->engine, &(PfCaller){.uid = place->uid}, error);
+    return pf_service_check_reader(place->pid, error) &&
+           pf_service_check_caller(place->fs->service, &(PfCaller){.uid = place->uid}, error);
 }
 
 bool pf_is_rule_file(const char *name)
@@ -43,8 +43,8 @@ bool pf_is_rule_file(const char *name)
 
 static PfRules *rules_for(const PfPlace *place, GError **error)
 {
-    return pf_engine_check_reader(place->pid, error) ? pf_engine_rules(place->fs->engine, error)
-                                                     : NULL;
+    return pf_service_check_reader(place->pid, error) ? pf_service_rules(place->fs->service, error)
+                                                      : NULL;
 }
 
 GPtrArray *pf_list_rules(const PfPlace *place, GError **error)
@@ -86,7 +86,7 @@ static bool check_not_removed(const RuleDraft *rule, const char *name, GError **
 {
     if (!rule->stored && (!rule->at_open || rule->replaces))
         return true;
-    pf_auto(PfRules) rules = pf_engine_rules(rule->draft.place.fs->engine, NULL);
+    pf_auto(PfRules) rules = pf_service_rules(rule->draft.place.fs->service, NULL);
     g_auto(GStrv) paths = rules ? pf_rules_get(rules, name) : NULL;
     return paths || !rules ||
            pf_fail(error, PF_ERROR_NOT_FOUND, "the rule was removed while this file was open");
@@ -147,13 +147,12 @@ static void rule_draft_clear(PfDraft *draft)
 /* So that the next read does not have to. */
 static void reload_rules(const PfPlace *place)
 {
-    pf_engine_ready(place->fs->engine, NULL);
+    pf_service_ready(place->fs->service, NULL);
 }
 
 static bool follows_removal(const PfRemoval *removal, const PfPlace *place)
 {
-    return removal->rule && removal->pid == place->pid &&
-           g_get_monotonic_time() - removal->time < BATCH_GAP;
+    return removal->rule && removal->pid == place->pid && pf_now() - removal->time < BATCH_GAP;
 }
 
 /* `install`, and `mv` from elsewhere, unlink before they write. A refusal undoes that too. */
@@ -173,7 +172,7 @@ static void note_creation(PfRuleDir *dir, const char *rule, int64_t batch)
 {
     PF_LOCK(&dir->lock);
     g_free(dir->creation.rule);
-    dir->creation = (PfCreation){g_get_monotonic_time(), batch, g_strdup(rule)};
+    dir->creation = (PfCreation){pf_now(), batch, g_strdup(rule)};
 }
 
 /*
@@ -184,8 +183,8 @@ static int64_t rename_batch(PfRuleDir *dir, const char *source, const char *targ
 {
     PF_LOCK(&dir->lock);
     bool ends_save = g_strcmp0(dir->creation.rule, source) == 0 &&
-                     g_get_monotonic_time() - dir->creation.time < SAVE_GAP &&
-                     g_str_has_prefix(source, target) && source[strlen(target)] == '.';
+                     pf_now() - dir->creation.time < SAVE_GAP && g_str_has_prefix(source, target) &&
+                     source[strlen(target)] == '.';
     return ends_save ? dir->creation.batch : 0;
 }
 
@@ -201,7 +200,7 @@ PfDraft *pf_rulefile_open(const PfPlace *place, int flags, GError **error)
     };
     g_autofree char *name = pf_rule_from_file_name(place->name);
     if (!pf_ruledir_check_writer(place, error) ||
-        !pf_engine_check_rule_name(place->fs->engine, name, error))
+        !pf_service_check_rule_name(place->fs->service, name, error))
         return NULL;
 
     char **paths = paths_at(place, NULL);
@@ -237,7 +236,7 @@ bool pf_rulefile_remove(const PfPlace *place, GError **error)
     PF_LOCK(&dir->lock);
     g_free(dir->removal.rule);
     g_strfreev(dir->removal.paths);
-    dir->removal = (PfRemoval){place->pid, g_get_monotonic_time(), batch, g_steal_pointer(&rule),
+    dir->removal = (PfRemoval){place->pid, pf_now(), batch, g_steal_pointer(&rule),
                                g_strdupv(((PfDelta *)deltas->pdata[0])->before)};
     return true;
 }

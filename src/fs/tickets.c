@@ -44,7 +44,7 @@ static void *holder(const PfPlace *place, PfNode *node)
 void pf_ticket_issue(PfTickets *tickets, const PfPlace *place, PfNode *node, PfVersion *version)
 {
     Ticket *ticket = g_new(Ticket, 1);
-    *ticket = (Ticket){pf_ref(node), pf_ref(version), place->uid, g_get_monotonic_time(), 1};
+    *ticket = (Ticket){pf_ref(node), pf_ref(version), place->uid, pf_now(), 1};
     PF_LOCK(&tickets->lock);
     const Ticket *shared = place->pid ? NULL : g_hash_table_lookup(tickets->by_holder, node);
     ticket->uses += shared ? shared->uses : 0;
@@ -58,7 +58,7 @@ static gboolean has_expired(void *key, void *ticket, void *now)
 
 PfVersion *pf_ticket_redeem(PfTickets *tickets, const PfPlace *place, PfNode *node)
 {
-    int64_t now = g_get_monotonic_time();
+    int64_t now = pf_now();
     PF_LOCK(&tickets->lock);
     Ticket *ticket = g_hash_table_lookup(tickets->by_holder, holder(place, node));
     if (!ticket || ticket->node != node || ticket->uid != place->uid ||
@@ -72,7 +72,7 @@ PfVersion *pf_ticket_redeem(PfTickets *tickets, const PfPlace *place, PfNode *no
 
 void pf_tickets_sweep(PfTickets *tickets)
 {
-    int64_t now = g_get_monotonic_time();
+    int64_t now = pf_now();
     PF_LOCK(&tickets->lock);
     g_hash_table_foreach_remove(tickets->by_holder, has_expired, &now);
 }

@@ -42,7 +42,7 @@ typedef struct PfRuleDir PfRuleDir;
 typedef struct PfDraft PfDraft;
 
 typedef struct {
-    PfEngine *engine;
+    PfService *service;
     struct fuse_session *session;
     uid_t uid;
     gid_t gid;

@@ -14,12 +14,12 @@ static PfTurnForm form_of(PfKind kind)
 
 static PfText *bytes_at(const PfPlace *place, PfKind kind, GError **error)
 {
-    return pf_session_bytes(place->fs->engine, pf_session_key(place), form_of(kind), error);
+    return pf_session_bytes(place->fs->service, pf_session_key(place), form_of(kind), error);
 }
 
 GPtrArray *pf_list_sessions(const PfPlace *place, GError **error)
 {
-    return pf_session_list(place->fs->engine, pf_session_key(place));
+    return pf_session_list(place->fs->service, pf_session_key(place));
 }
 
 /* The turn's own file comes last, so that `rm -r` finds the others still there. */
@@ -41,7 +41,7 @@ GPtrArray *pf_list_turnfiles(const PfPlace *place, GError **error)
 
 bool pf_turnfile_remove(const PfPlace *place, GError **error)
 {
-    return pf_session_remove(place->fs->engine, pf_session_key(place), error);
+    return pf_session_remove(place->fs->service, pf_session_key(place), error);
 }
 
 PfVersion *pf_turnfile_read(const PfPlace *place, GError **error)
@@ -51,7 +51,7 @@ PfVersion *pf_turnfile_read(const PfPlace *place, GError **error)
 
 static bool write_turn(const PfPlace *place, PfText *bytes, GError **error)
 {
-    return pf_session_write(place->fs->engine, pf_session_key(place), form_of(place->kind), bytes,
+    return pf_session_write(place->fs->service, pf_session_key(place), form_of(place->kind), bytes,
                             error);
 }
 
@@ -71,14 +71,14 @@ static void retract(PfDraft *draft)
 
 static void prepare(const PfPlace *place)
 {
-    pf_session_prepare(place->fs->engine, pf_session_key(place));
+    pf_session_prepare(place->fs->service, pf_session_key(place));
 }
 
 PfDraft *pf_turnfile_open(const PfPlace *place, int flags, GError **error)
 {
     static const PfDraftType type = {
         .limit = PF_MAX_SOURCE, .store = store, .retract = retract, .closed = prepare};
-    if (!pf_session_claim(place->fs->engine, pf_session_key(place), error))
+    if (!pf_session_claim(place->fs->service, pf_session_key(place), error))
         return NULL;
     pf_auto(PfText) start = flags & O_TRUNC ? NULL : bytes_at(place, place->kind, NULL);
     PfDraft *draft = pf_draft_new(&type, place, start);

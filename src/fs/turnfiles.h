@@ -1,8 +1,8 @@
 /* The session folders, and the two files that a turn is written to. These fill rows of pf_kinds. */
 #pragma once
 
-#include "engine/sessions.h"
 #include "fs/draft.h"
+#include "service/sessions.h"
 
 PfSessionKey pf_session_key(const PfPlace *place);
 

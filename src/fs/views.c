@@ -10,10 +10,10 @@
 
 static PfPrompt *prompt_at(const PfPlace *place, GError **error)
 {
-    if (!pf_engine_check_reader(place->pid, error))
+    if (!pf_service_check_reader(place->pid, error))
         return NULL;
-    return place->session ? pf_session_prompt(place->fs->engine, pf_session_key(place), error)
-                          : pf_engine_prompt(place->fs->engine, place->agent, error);
+    return place->session ? pf_session_prompt(place->fs->service, pf_session_key(place), error)
+                          : pf_service_prompt(place->fs->service, place->agent, error);
 }
 
 PfVersion *pf_view_prompt(const PfPlace *place, GError **error)
@@ -62,7 +62,7 @@ PfVersion *pf_view_history(const PfPlace *place, GError **error)
 {
     PfSelection selection = {place->agent, PF_NO_SESSION, audience(place)};
     return pf_version_new(
-        pf_history_export(pf_engine_history(place->fs->engine), selection, error));
+        pf_history_export(pf_service_history(place->fs->service), selection, error));
 }
 
 bool pf_is_record_name(const char *name)
@@ -75,7 +75,7 @@ PfVersion *pf_view_record(const PfPlace *place, GError **error)
     g_autofree char *id = g_strndup(place->name, strlen(place->name) - strlen(RECORD_ENDING));
     PfSelection selection = {place->agent, id, audience(place)};
     pf_auto(PfText) lines =
-        pf_history_export(pf_engine_history(place->fs->engine), selection, error);
+        pf_history_export(pf_service_history(place->fs->service), selection, error);
     if (lines && !lines->len)
         return pf_fail_null(error, PF_ERROR_NOT_FOUND, "that conversation has no record");
     return pf_version_new(pf_ref(lines));
@@ -84,7 +84,8 @@ PfVersion *pf_view_record(const PfPlace *place, GError **error)
 GPtrArray *pf_list_records(const PfPlace *place, GError **error)
 {
     PfSelection selection = {place->agent, NULL, audience(place)};
-    GPtrArray *names = pf_history_sessions(pf_engine_history(place->fs->engine), selection, error);
+    GPtrArray *names =
+        pf_history_sessions(pf_service_history(place->fs->service), selection, error);
     for (guint i = 0; names && i < names->len; i++)
         pf_set(&names->pdata[i], g_strconcat(names->pdata[i], RECORD_ENDING, NULL), g_free);
     return names;
@@ -92,15 +93,15 @@ GPtrArray *pf_list_records(const PfPlace *place, GError **error)
 
 PfVersion *pf_view_status(const PfPlace *place, GError **error)
 {
-    if (!pf_engine_check_reader(place->pid, error))
+    if (!pf_service_check_reader(place->pid, error))
         return NULL;
-    g_autoptr(cJSON) status = pf_engine_status(place->fs->engine);
+    g_autoptr(cJSON) status = pf_service_status(place->fs->service);
     return pf_version_new(pf_json_print(status, true));
 }
 
 PfVersion *pf_view_errors(const PfPlace *place, GError **error)
 {
-    g_autoptr(GPtrArray) refusals = pf_engine_refusals(place->fs->engine, audience(place));
+    g_autoptr(GPtrArray) refusals = pf_service_refusals(place->fs->service, audience(place));
     return pf_version_new(pf_lines_join((char **)refusals->pdata));
 }
 
@@ -116,20 +117,20 @@ PfVersion *pf_view_nothing(const PfPlace *place, GError **error)
 
 static bool reload(PfDraft *draft, PfMoment moment, GError **error)
 {
-    return moment != PF_AT_WRITE || pf_engine_reload_routers(draft->place.fs->engine, error);
+    return moment != PF_AT_WRITE || pf_service_reload_routers(draft->place.fs->service, error);
 }
 
 PfDraft *pf_reload_open(const PfPlace *place, int flags, GError **error)
 {
     static const PfDraftType type = {.limit = PF_MIB, .store = reload};
-    return pf_engine_check_reader(place->pid, error) ? pf_draft_new(&type, place, NULL) : NULL;
+    return pf_service_check_reader(place->pid, error) ? pf_draft_new(&type, place, NULL) : NULL;
 }
 
 /* With broken settings the root still lists, so that the status can be found. */
 GPtrArray *pf_list_agents(const PfPlace *place, GError **error)
 {
-    if (!pf_engine_check_reader(place->pid, error))
+    if (!pf_service_check_reader(place->pid, error))
         return NULL;
-    GPtrArray *agents = pf_engine_agents(place->fs->engine, NULL);
+    GPtrArray *agents = pf_service_agents(place->fs->service, NULL);
     return agents ? agents : pf_strings_new();
 }

@@ -153,10 +153,10 @@ static int wait_for_writer(void *data, int attempts)
 {
     PfDb *db = data;
     if (attempts == 0)
-        db->give_up_at = g_get_monotonic_time() + PATIENCE;
-    if (db->trouble || g_get_monotonic_time() > db->give_up_at)
+        db->give_up_at = pf_now() + PATIENCE;
+    if (db->trouble || pf_now() > db->give_up_at)
         return 0;
-    g_usleep(200);
+    pf_sleep(200);
     return 1;
 }
 
@@ -245,7 +245,7 @@ static bool is_corrupt(const PfDb *db)
 
 static void set_aside(PfDb *db)
 {
-    int64_t now = g_get_real_time() / PF_MS;
+    int64_t now = pf_wall_time() / PF_MS;
     g_ptr_array_set_size(db->active, 0);
     if (db->handle)
         sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);

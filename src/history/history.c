@@ -74,7 +74,7 @@ PfHistory *pf_history_new(const char *folder)
 uint64_t pf_history_era(PfHistory *history)
 {
     /* It also moves twice a day, which keeps each agent's `last_read` current. */
-    uint64_t half_days = (uint64_t)(g_get_monotonic_time() / (PF_DAY_MS / 2 * PF_MS));
+    uint64_t half_days = (uint64_t)(pf_now() / (PF_DAY_MS / 2 * PF_MS));
     return 1 + history->losses + pf_db_opening(history->db) + half_days;
 }
 

@@ -182,7 +182,7 @@ static void prune(PfDb *db, int64_t days)
 void pf_journal_tidy(PfJournal *journal, int64_t days)
 {
     PfDb *db = journal->db;
-    int64_t now = g_get_monotonic_time();
+    int64_t now = pf_now();
     pf_db_begin(db, PF_DB_READ);
     bool due = limits_of(db, days).unsaved || now >= journal->prune_at;
     /* The first time, scrub what a crash or an older version may have left. */

@@ -40,7 +40,7 @@ static int64_t update(PfDb *db, const char *name, int64_t seen, int64_t delay, b
 {
     struct sysinfo machine = {0};
     sysinfo(&machine);
-    Moment now = {g_get_real_time() / PF_SECOND, machine.uptime};
+    Moment now = {pf_wall_time() / PF_SECOND, machine.uptime};
 
     sqlite3_stmt *row = pf_db_query(
         db, "SELECT in_force, pending, time, uptime FROM limits WHERE name = ?", "s", name);
@@ -64,7 +64,7 @@ static int64_t update(PfDb *db, const char *name, int64_t seen, int64_t delay, b
 PfLimits pf_limits_update(PfDb *db, int64_t keep_ms, int64_t keep_bytes)
 {
     bool unsaved = false;
-    int64_t now_ms = update(db, "clock", g_get_real_time() / PF_MS, CLOCK_DELAY, &unsaved);
+    int64_t now_ms = update(db, "clock", pf_wall_time() / PF_MS, CLOCK_DELAY, &unsaved);
     /* A lower setting erases more, so these two go in negated. */
     int64_t age_ms = -update(db, "age", -keep_ms, SETTING_DELAY, &unsaved);
     int64_t bytes = -update(db, "bytes", -keep_bytes, SETTING_DELAY, &unsaved);

@@ -36,4 +36,4 @@ PfLimits pf_limits_update(PfDb *db, int64_t keep_ms, int64_t keep_bytes);
     pf_db_run(db,                                                                                 \
               "SELECT id FROM " table " WHERE time < ?1 AND id < coalesce((SELECT id FROM " table \
               "  WHERE time BETWEEN ?1 AND ?2 ORDER BY id), 1 << 62) ORDER BY id DESC LIMIT 1",   \
-              "ii", (limits).cutoff_ms, g_get_real_time() / PF_MS)
+              "ii", (limits).cutoff_ms, pf_wall_time() / PF_MS)

@@ -85,7 +85,7 @@ void pf_spool_unlock(PfSpool *spool)
 bool pf_spool_write(PfSpool *spool, const PfField *fields, PfSpoolState *state, GError **error)
 {
     char id[64];
-    g_snprintf(id, sizeof id, START "%" PRId64 "-%d-%" PRIu64, g_get_real_time(), getpid(),
+    g_snprintf(id, sizeof id, START "%" PRId64 "-%d-%" PRIu64, pf_wall_time(), getpid(),
                pf_serial());
     struct iovec pieces[1 + 2 * PF_SPOOL_FIELDS] = {{id, strlen(id) + 1}};
     size_t total = pieces[0].iov_len;

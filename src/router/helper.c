@@ -41,10 +41,9 @@ static int stop(PfHelper *helper)
     }
     kill(-helper->pid, SIGKILL);
     pid_t collected;
-    int64_t deadline = g_get_monotonic_time() + TIME_TO_DIE;
-    while (!(collected = waitpid(helper->pid, &status, WNOHANG)) &&
-           g_get_monotonic_time() < deadline)
-        g_usleep(20);
+    int64_t deadline = pf_now() + TIME_TO_DIE;
+    while (!(collected = waitpid(helper->pid, &status, WNOHANG)) && pf_now() < deadline)
+        pf_sleep(20);
     if (!collected) {
         PF_LOCK(&registry_lock);
         dying = g_slist_prepend(dying, GINT_TO_POINTER(helper->pid));
@@ -213,8 +212,8 @@ static bool fail_dead(PfHelper *helper, GError **error)
 /* Waits for the wire, and meanwhile keeps the log from filling up. */
 static bool await(PfHelper *helper, short event, int64_t deadline, GError **error)
 {
-    int64_t started = g_get_monotonic_time();
-    for (int64_t left; (left = deadline - g_get_monotonic_time()) > 0;) {
+    int64_t started = pf_now();
+    for (int64_t left; (left = deadline - pf_now()) > 0;) {
         struct pollfd fds[] = {{helper->wire, event, 0}, {helper->log, POLLIN, 0}};
         poll(fds, G_N_ELEMENTS(fds), 0);
         if (!fds[0].revents && !fds[1].revents && !pf_spin(started))

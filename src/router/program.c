@@ -74,7 +74,7 @@ static const PfFrame *receive(PfProgram *program, PfHelper *helper, size_t limit
 static const PfFrame *receive_within(PfProgram *program, PfHelper *helper, int64_t patience,
                                      GError **error)
 {
-    return receive(program, helper, MAX_ANSWER, g_get_monotonic_time() + patience, error);
+    return receive(program, helper, MAX_ANSWER, pf_now() + patience, error);
 }
 
 /* Fills `*helper` even if the router does not load, for the sake of its log. */
@@ -95,10 +95,10 @@ static bool start(PfProgram *program, PfHelper **helper, GError **error)
 /* Claims a place. `*helper` is an idle one, or NULL if the caller is to start one. */
 static bool claim(PfProgram *program, PfHelper **helper, int64_t patience, GError **error)
 {
-    int64_t deadline = g_get_monotonic_time() + patience;
+    int64_t deadline = pf_now() + patience;
     PF_LOCK(&program->lock);
     while (program->busy == MAX_HELPERS) {
-        int64_t left = deadline - g_get_monotonic_time();
+        int64_t left = deadline - pf_now();
         if (left <= 0)
             return pf_fail(error, PF_ERROR_BUSY, "timed out: all %d of its helpers are busy",
                            MAX_HELPERS);
@@ -158,7 +158,7 @@ static char **converse(PfProgram *program, PfHelper *helper, const PfFrame *fram
                        const PfQuestion *question, int64_t patience, GError **error)
 {
     size_t limit = pf_frame_type(frame) == PF_WIRE_AGENTS ? PF_MAX_DATA : MAX_ANSWER;
-    int64_t deadline = g_get_monotonic_time() + patience;
+    int64_t deadline = pf_now() + patience;
     g_auto(PfFrame) reply = {0};
     const PfFrame *heard = NULL;
     while (pf_helper_send(helper, frame, deadline, error) &&

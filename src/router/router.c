@@ -136,7 +136,7 @@ static void start_rest(PfRouter *router, const char *agent, int64_t now)
 
 static void count_call(PfRouter *router, const char *agent, int64_t started, const GError *failure)
 {
-    int64_t now = g_get_monotonic_time();
+    int64_t now = pf_now();
     PF_LOCK(&router->lock);
     router->calls++;
     router->last_time = now - started;
@@ -160,7 +160,7 @@ static void count_call(PfRouter *router, const char *agent, int64_t started, con
 static char **run(PfRouter *router, const PfQuestion *question, GError **error)
 {
     const char *agent = question->agent ? question->agent : "";
-    int64_t started = g_get_monotonic_time();
+    int64_t started = pf_now();
     int64_t patience = patience_for(router, agent, started);
     if (!router->spec.program)
         return pf_fail_null(error, PF_ERROR_INVALID, "%s", router->spec.fault);

@@ -62,8 +62,7 @@ static void plan_retry(Dropin *dropin, const Dropin *last_try)
         dropin->retry_after = FIRST_RETRY_AFTER_HANG;
     if (dropin->retry_after && last_try)
         dropin->retry_after = MAX(dropin->retry_after, 2 * last_try->retry_after);
-    dropin->retry_at =
-        dropin->retry_after ? g_get_monotonic_time() + dropin->retry_after : INT64_MAX;
+    dropin->retry_at = dropin->retry_after ? pf_now() + dropin->retry_after : INT64_MAX;
 }
 
 static const char *earlier_version(const Load *load, const char *name)
@@ -87,7 +86,7 @@ static Dropin *load_dropin(const Load *load, const char *name, PfFile *file, GEr
     Dropin *old = load->previous ? g_hash_table_lookup(load->previous->dropins, name) : NULL;
     bool allowed = !fault && pf_dropin_check(file, load->routers->inputs, &fault);
     bool same = allowed && can_reuse(load, old, file);
-    if (same && g_get_monotonic_time() < old->retry_at)
+    if (same && pf_now() < old->retry_at)
         return pf_ref(old);
 
     Dropin *dropin = pf_new(Dropin, dropin_clear);
@@ -288,7 +287,7 @@ bool pf_routers_hold(const PfRouters *routers)
     PF_EACH (PfImports, imports, routers->imports)
         if (!pf_imports_hold(imports))
             return false;
-    return (routers->retry_at == INT64_MAX || g_get_monotonic_time() < routers->retry_at) &&
+    return (routers->retry_at == INT64_MAX || pf_now() < routers->retry_at) &&
            pf_inputs_hold(routers->inputs);
 }
 

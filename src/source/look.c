@@ -26,7 +26,7 @@ static int64_t nanoseconds(struct statx_timestamp time)
 
 static int64_t age_of(struct statx_timestamp time)
 {
-    return g_get_real_time() - nanoseconds(time) / 1000;
+    return pf_wall_time() - nanoseconds(time) / 1000;
 }
 
 static PfIdentity identify(int fd, struct statx *st)
@@ -182,7 +182,7 @@ static void read_file(PfLook *look, PfWalk *walk, PfWatcher *watcher, const PfLo
     int64_t age = age_of(walk->st.stx_ctime);
     bool fine = walk->local && walk->st.stx_ctime.tv_nsec;
     look->aged = walk->st.stx_size && age > (fine ? FINE_TICK : COARSE_TICK);
-    look->read_at = g_get_monotonic_time();
+    look->read_at = pf_now();
     if (!walk->watched && before && before->aged && before->file->bytes &&
         same_identity(look->identity, before->identity) &&
         look->read_at - before->read_at < TRUST_IN_TIMES) {
@@ -218,7 +218,7 @@ static void read_listing(PfFile *file, PfWalk *walk, PfWatcher *watcher)
 /* A file went no later than its folder last changed, or than we heard of it. */
 static int64_t missing_since(const PfWalk *walk)
 {
-    int64_t since = g_get_monotonic_time() - MAX(age_of(walk->st.stx_ctime), 0);
+    int64_t since = pf_now() - MAX(age_of(walk->st.stx_ctime), 0);
     int64_t heard = 0;
     if (walk->watched && walk->marks->len)
         heard = pf_mark_activity(from_end(walk->marks, 1)).since;
@@ -256,7 +256,7 @@ PfLook *pf_look(PfWatcher *watcher, const char *path, PfReadKind kind, const PfL
     PfLook *look = pf_new(PfLook, look_clear);
     PfFile *file = look->file = pf_file_new(path, kind);
     mode_t mode = walk.st.stx_mode;
-    look->since = g_get_monotonic_time();
+    look->since = pf_now();
     if (walk.error) {
         look->since = missing_since(&walk);
         file->error = g_steal_pointer(&walk.error);

@@ -186,7 +186,7 @@ void pf_sources_tidy(PfSources *sources)
 {
     pf_watcher_drain(sources->watcher);
     pthread_mutex_lock(&sources->lock);
-    sweep(sources, g_get_monotonic_time() - IDLE_LIFE);
+    sweep(sources, pf_now() - IDLE_LIFE);
     g_autoptr(GPtrArray) entries = entries_where(sources, pf_look_is_superseded);
     g_autoptr(GPtrArray) uncounted = entries_where(sources, needs_count);
     bool search = uncounted->len;
@@ -228,7 +228,7 @@ static Standing refresh(PfSources *sources, Entry *entry, const char *path, PfRe
         /* A blind look may be of a finished save, and then the version before would be stale. */
         int64_t deadline = look->blind ? asked + PF_BLIND_PAUSE + 2 * BLIND_POLL
                                        : MIN(asked, look->since) + SAVE_PATIENCE;
-        bool waited = g_get_monotonic_time() >= deadline;
+        bool waited = pf_now() >= deadline;
         if (look->partial && waited) {
             give_up(sources, entry, look);
             return OVERTAKEN;
@@ -237,14 +237,14 @@ static Standing refresh(PfSources *sources, Entry *entry, const char *path, PfRe
             adopt(sources, entry, look);
             return look->watched ? WATCHED : UNWATCHED;
         }
-        g_usleep((gulong)(look->blind ? BLIND_POLL : pause));
+        pf_sleep((look->blind ? BLIND_POLL : pause));
         pf_watcher_drain(sources->watcher);
     }
 }
 
 static PfFile *current(PfSources *sources, const char *path, PfReadKind kind, Standing *standing)
 {
-    int64_t asked = g_get_monotonic_time();
+    int64_t asked = pf_now();
     pf_auto(Entry) entry = entry_for(sources, path, kind);
     PF_LOCK(&entry->lock);
     entry->used = asked;

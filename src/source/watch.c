@@ -83,7 +83,7 @@ static void touch(PfLink *link, uint32_t mask)
     else if (mask & IN_ATTRIB)
         save = link->activity.save;
     if (save != PF_SAVE_BEGUN || link->activity.save != PF_SAVE_BEGUN)
-        link->activity.since = g_get_monotonic_time();
+        link->activity.since = pf_now();
     link->activity.save = save;
     link->changes++;
     link->watch->watcher->epoch++;
@@ -166,9 +166,8 @@ void pf_watcher_drain(PfWatcher *watcher)
 void pf_watcher_wait(PfWatcher *watcher, int64_t duration)
 {
     uint64_t epoch = watcher->epoch;
-    int64_t deadline = g_get_monotonic_time() + duration;
-    for (int64_t left = duration; left > 0 && watcher->epoch == epoch;
-         left = deadline - g_get_monotonic_time()) {
+    int64_t deadline = pf_now() + duration;
+    for (int64_t left = duration; left > 0 && watcher->epoch == epoch; left = deadline - pf_now()) {
         if (poll(&(struct pollfd){watcher->events, POLLIN, 0}, 1, (int)(left / PF_MS)) <= 0)
             return;
         pf_watcher_drain(watcher);

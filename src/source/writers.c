@@ -70,7 +70,7 @@ static void writers_clear(void *data)
 PfWriters *pf_writers_find(bool mappings)
 {
     pf_auto(PfWriters) writers = pf_new(PfWriters, writers_clear);
-    *writers = (PfWriters){g_get_real_time(), g_array_new(false, false, sizeof(FileId))};
+    *writers = (PfWriters){pf_wall_time(), g_array_new(false, false, sizeof(FileId))};
     g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
     for (const char *name; proc && (name = g_dir_read_name(proc));) {
         if (!g_ascii_isdigit(*name))
@@ -86,7 +86,7 @@ PfWriters *pf_writers_find(bool mappings)
 PfWriters *pf_writers_since(int64_t time)
 {
     PF_LOCK(&latest_lock);
-    if (!latest || latest->began <= time || latest->began > g_get_real_time())
+    if (!latest || latest->began <= time || latest->began > pf_wall_time())
         pf_set(&latest, pf_writers_find(false), pf_unref);
     return pf_ref(latest);
 }

@@ -1,8 +1,8 @@
 /* What depends on the passing of hours and days, or on a crash at one exact point. */
 #include "unit.h"
 
-#include "engine/sessions.h"
 #include "history/journal.h"
+#include "service/sessions.h"
 
 #include <unistd.h>
 
@@ -18,7 +18,7 @@ static PfHistory *open_history(const char *folder)
 static void add(PfHistory *history, const char *session, const char *text, int days_ago)
 {
     PfDigest hash = pf_digest(text, strlen(text));
-    PfRecord record = {"ada",        session, 0,    g_get_real_time() / PF_MS - days_ago * DAY_MS,
+    PfRecord record = {"ada",        session, 0,    pf_wall_time() / PF_MS - days_ago * DAY_MS,
                        hash.hex,     text,    "[]", hash.hex,
                        strlen(text), 1,       0};
     assert_true(pf_history_add(history, &record));
@@ -117,18 +117,19 @@ static void a_dropped_answer_leaves_the_list_and_the_disk(void **state)
 
 static void an_idle_session_expires_and_is_not_an_empty_message(void **state)
 {
-    pf_auto(PfEngine) engine = pf_engine_new(&(PfFolders){*state, *state}, (PfEngineOptions){0});
+    pf_auto(PfService) service =
+        pf_service_new(&(PfFolders){*state, *state}, (PfServiceOptions){0});
     pf_auto(PfText) message = text_of("hello");
     PfSessionKey key = {"ada", "s", geteuid()};
-    assert_true(pf_session_write(engine, key, PF_TURN_MESSAGE, message, NULL));
+    assert_true(pf_session_write(service, key, PF_TURN_MESSAGE, message, NULL));
 
-    pf_sessions_expire(engine, g_get_monotonic_time() + PF_SESSION_LIFE / 2);
-    pf_auto(PfText) kept = pf_session_bytes(engine, key, PF_TURN_MESSAGE, NULL);
+    pf_sessions_expire(service, pf_now() + PF_SESSION_LIFE / 2);
+    pf_auto(PfText) kept = pf_session_bytes(service, key, PF_TURN_MESSAGE, NULL);
     assert_ptr_equal(kept, message);
 
     g_autoptr(GError) error = NULL;
-    pf_sessions_expire(engine, g_get_monotonic_time() + PF_SESSION_LIFE + PF_SECOND);
-    assert_null(pf_session_prompt(engine, key, &error));
+    pf_sessions_expire(service, pf_now() + PF_SESSION_LIFE + PF_SECOND);
+    assert_null(pf_session_prompt(service, key, &error));
     assert_int_equal(error->code, PF_ERROR_NOT_FOUND);
 }
 

@@ -1,0 +1,271 @@
+/* Everything that is wrong with a home, found without serving anything. */
+#include "compose/lint.h"
+#include "compose/projectcheck.h"
+#include "service/state.h"
+#include "service/warnings.h"
+
+typedef struct {
+    PfService *service;
+    const PfWorld *world;
+    GPtrArray *problems;
+    PfWarnings *warnings;
+    PfLinter *linter;
+    GHashTable *given;     /* each ROUTER:KEY that some agent got */
+    GHashTable *composed;  /* of PfBuild: rules that were composed alone, by their paths */
+    GPtrArray *turn_rules; /* of TurnRule */
+} Check;
+
+/* A rule that a turn of any agent can bring in. */
+typedef struct {
+    PfRoute *route;
+    const PfBuild *alone;
+} TurnRule;
+
+static void turn_rule_clear(void *data)
+{
+    pf_unref(((TurnRule *)data)->route);
+}
+
+/* Most agents have no rule of their own and need none, and a home needs no always:always. */
+static bool needs_rules(const Check *check, const char *name)
+{
+    if (g_str_equal(name, PF_ALWAYS))
+        return g_hash_table_contains(check->world->routers->by_name, name);
+    return !g_str_equal(name, PF_AGENT_ID);
+}
+
+static void check_routes(Check *check, const PfBuild *build)
+{
+    PF_EACH (PfRoute, route, build->routes) {
+        PF_EACH (PfMatch, match, route->matches) {
+            g_hash_table_add(check->given, g_strdup(match->rule));
+            if (!match->paths && needs_rules(check, route->router))
+                pf_warn(check->warnings, build->agent, "a key has no rule: %s", match->rule);
+        }
+    }
+}
+
+/* `agent` is NULL for a rule that was composed alone. */
+static void check_file(Check *check, const PfBuild *build, const char *agent, PfFile *file)
+{
+    const PfLint *lint = pf_lint(check->linter, file);
+    PF_EACH (char, warning, lint->warnings)
+        pf_warn(check->warnings, agent, "%s", warning);
+    PF_EACH (PfRoute, route, build->routes) {
+        const char *place = g_hash_table_lookup(lint->variables, route->router);
+        if (place && !route->matches->len && !route->lost)
+            pf_warn(check->warnings, agent,
+                    "%s: {{prismfacet.%s}} is empty, since the router gives no key", place,
+                    route->router);
+    }
+}
+
+static void check_parts(Check *check, const PfBuild *build, const char *agent)
+{
+    pf_strings_extend(check->problems, build->problems);
+    PF_EACH (PfPart, part, build->parts) {
+        if (part->status == PF_PART_TRIMMED || part->status == PF_PART_DROPPED ||
+            (part->reason && (part->status == PF_PART_INCLUDED || part->optional) &&
+             part->status != PF_PART_ABSENT && part->status != PF_PART_EMPTY))
+            pf_warn(check->warnings, agent, "%s: %s", part->path ? part->path : part->name,
+                    part->reason);
+        /* An empty header is the way to have none. */
+        if (part->section == PF_SECTION_HEADER && part->status == PF_PART_EMPTY)
+            continue;
+        g_autoptr(GPtrArray) files = pf_part_all_files(part);
+        PF_EACH (PfFile, file, files)
+            check_file(check, build, agent, file);
+    }
+}
+
+/* The text of one route, after `base` unless that is NULL. */
+static PfBuild *compose_route(const Check *check, PfRoute *route, PfBuild *base, GError **error)
+{
+    g_autoptr(GPtrArray) routes = g_ptr_array_new();
+    g_ptr_array_add(routes, route);
+    g_autoptr(GPtrArray) sections = g_ptr_array_new();
+    PfSection section = {.kind = PF_SECTION_RULES};
+    g_ptr_array_add(sections, &section);
+    pf_auto(PfInputs) inputs = pf_inputs_new(check->service->sources);
+    PfRecipe recipe = {
+        .agent = base ? base->agent : "any",
+        .home = check->service->folders.home,
+        .layout = &(PfLayout){sections, sections},
+        .separator = check->world->setup->settings->separator,
+        .bounds = check->world->setup->bounds,
+        .inputs = inputs,
+        .routes = routes,
+        .base = base,
+    };
+    return pf_compose(&recipe, error);
+}
+
+static bool gets_turn_rules(const Check *check, const PfBuild *base)
+{
+    const PfLayout *layout = g_hash_table_lookup(check->world->setup->layouts, base->layout);
+    for (guint i = 0; layout && i < layout->turn->len; i++)
+        if (((PfSection *)layout->turn->pdata[i])->kind == PF_SECTION_RULES)
+            return true;
+    return false;
+}
+
+/* A turn can drop neither its rules nor anything of the base. */
+static void check_turn_budget(Check *check, PfBuild *base)
+{
+    const PfSettings *settings = check->world->setup->settings;
+    size_t budget = (size_t)pf_settings_for(settings, base->agent).max_chars;
+    if (!budget || !gets_turn_rules(check, base))
+        return;
+    PF_EACH (TurnRule, rule, check->turn_rules) {
+        /* A base that is too long by itself is a problem already, and no fault of the rule. */
+        size_t before = base->over_budget ? 0 : base->chars + strlen(settings->separator);
+        if (before + rule->alone->chars <= budget)
+            continue;
+        /* The sum is too high if the base has some of the rule's files already. */
+        pf_auto(PfBuild) turn = compose_route(check, rule->route, base, NULL);
+        if (!turn || turn->chars > budget)
+            pf_warn(check->warnings, base->agent,
+                    "the rule %s, of %zu characters, puts each turn that gets it over maxChars "
+                    "(%zu)",
+                    ((PfMatch *)rule->route->matches->pdata[0])->rule, rule->alone->chars, budget);
+    }
+}
+
+static void check_workspace(Check *check, const char *agent)
+{
+    const PfSetup *setup = check->world->setup;
+    PfAgentSettings own = pf_settings_for(setup->settings, agent);
+    pf_auto(PfInputs) inputs = pf_inputs_new(check->service->sources);
+    PfRecipe recipe = {
+        .agent = agent,
+        .home = check->service->folders.home,
+        .layout = g_hash_table_lookup(setup->layouts, own.layout),
+        .bounds = setup->bounds,
+        .inputs = inputs,
+    };
+    g_autoptr(GPtrArray) warnings = pf_strings_new();
+    pf_check_workspace(&recipe, own.workspace, own.workspace != setup->settings->all.workspace,
+                       warnings);
+    PF_EACH (char, warning, warnings)
+        pf_warn(check->warnings, agent, "%s", warning);
+}
+
+static void check_agent(Check *check, const char *agent)
+{
+    check_workspace(check, agent);
+    g_autoptr(GError) error = NULL;
+    pf_auto(PfPrompt) prompt = pf_service_prompt(check->service, agent, &error);
+    if (!prompt) {
+        pf_strings_add(check->problems, "%s", error->message);
+        return;
+    }
+    check_routes(check, prompt->build);
+    check_parts(check, prompt->build, agent);
+    check_turn_budget(check, prompt->build);
+    if (!prompt->build->chars)
+        pf_warn(check->warnings, agent, "an empty prompt is served");
+}
+
+/* No agent's base shows this rule's files, so it is composed alone. */
+static void check_alone(Check *check, size_t index, const char *router, const char *key)
+{
+    char **paths = pf_rules_paths(check->world->book->rules, index);
+    pf_auto(PfRoute) route = pf_route_new(router);
+    pf_route_add(route, key)->paths = paths;
+    g_autofree char *joined = g_strjoinv("\n", paths);
+    PfBuild *build = g_hash_table_lookup(check->composed, joined);
+    if (!build) {
+        g_autoptr(GError) error = NULL;
+        if (!(build = compose_route(check, route, NULL, &error))) {
+            pf_strings_add(check->problems, "%s:%s: %s", router, key, error->message);
+            return;
+        }
+        g_hash_table_insert(check->composed, g_steal_pointer(&joined), build);
+        check_parts(check, build, NULL);
+    }
+    if (pf_is_turn_router(check->world, router)) {
+        TurnRule *rule = pf_new(TurnRule, turn_rule_clear);
+        *rule = (TurnRule){pf_ref(route), build};
+        g_ptr_array_add(check->turn_rules, rule);
+    }
+}
+
+static void warn_of_unused(Check *check, const char *router, const char *key)
+{
+    const char *const *known = (const char **)check->world->order->pdata;
+    if (g_strv_contains(known, router))
+        pf_warn(check->warnings, NULL, "no agent gets the rule %s:%s", router, key);
+    else
+        pf_warn(check->warnings, NULL,
+                "no agent gets the rule %s:%s, whose router is unknown; did you mean \"%s\"?",
+                router, key, pf_nearest(router, known));
+}
+
+/* Checks either the rules of turns, or the other rules that no agent got. */
+static void check_rules(Check *check, bool of_turns)
+{
+    const PfRules *rules = check->world->book->rules;
+    for (size_t i = 0; i < pf_rules_count(rules); i++) {
+        g_autofree char *name = pf_rules_name(rules, i);
+        if (g_hash_table_contains(check->given, name))
+            continue;
+        char *key = name;
+        strsep(&key, ":");
+        if (pf_is_turn_router(check->world, name) != of_turns)
+            continue;
+        if (!of_turns)
+            warn_of_unused(check, name, key);
+        check_alone(check, i, name, key);
+    }
+}
+
+/* Returns how many agents there are. */
+static guint check_home(PfService *service, const PfWorld *world, GPtrArray *problems,
+                        PfWarnings *warnings, PfProgressFunc *progress)
+{
+    g_autoptr(GPtrArray) variables = pf_strings_new();
+    pf_strings_add(variables, "agent");
+    PF_EACH (char, name, world->order)
+        if (!pf_is_turn_router(world, name))
+            pf_strings_add(variables, "%s", name);
+    pf_auto(PfLinter) linter = pf_linter_new(service->folders.home, world->setup->bounds,
+                                             service->sources, (const char **)variables->pdata);
+    g_autoptr(GHashTable) given = pf_table_new(NULL);
+    g_autoptr(GHashTable) composed = pf_table_new(pf_unref);
+    g_autoptr(GPtrArray) turn_rules = g_ptr_array_new_with_free_func(pf_unref);
+    g_autoptr(GPtrArray) agents = pf_known_agents(service, world, false);
+    Check check = {service, world, problems, warnings, linter, given, composed, turn_rules};
+
+    g_autoptr(GPtrArray) general = pf_strings_new();
+    pf_strings_extend(general, world->routers->warnings);
+    pf_agent_warnings(world, general);
+    PF_EACH (char, warning, general)
+        pf_warn(warnings, NULL, "%s", warning);
+    check_rules(&check, true);
+    for (guint i = 0; i < agents->len; i++) {
+        check_agent(&check, agents->pdata[i]);
+        progress(i + 1, agents->len);
+    }
+    check_rules(&check, false);
+    return agents->len;
+}
+
+cJSON *pf_service_check(PfService *service, PfProgressFunc *progress)
+{
+    pf_auto(PfWorld) world = pf_world_get(service);
+    g_autoptr(GPtrArray) problems = pf_strings_new();
+    pf_auto(PfWarnings) warnings = pf_warnings_new();
+    pf_world_problems(world, problems);
+    guint agents = world->error ? 0 : check_home(service, world, problems, warnings, progress);
+    g_autoptr(GPtrArray) lines = pf_warnings_lines(warnings);
+    pf_strings_sort_unique(problems);
+
+    cJSON *report = cJSON_CreateObject();
+    cJSON_AddBoolToObject(report, "healthy", !problems->len);
+    pf_json_put_strings(report, "problems", problems);
+    pf_json_put_strings(report, "warnings", lines);
+    pf_json_put_int(report, "agents", agents);
+    pf_json_put_int(report, "rules",
+                    world->error ? 0 : (int64_t)pf_rules_count(world->book->rules));
+    return report;
+}

@@ -1,0 +1,246 @@
+#include "service/sessions.h"
+
+#include "service/state.h"
+
+typedef struct {
+    uid_t owner;
+    int64_t used;
+    PfTurnForm form;
+    PfText *bytes;  /* as written, or NULL while there is no turn */
+    uint64_t turn;  /* the serial of this writing */
+    PfStamp *stamp; /* outlives the slot, which is only a cache */
+    uint64_t forget_mark;
+} Session;
+
+struct PfSessions {
+    pthread_mutex_t lock; /* guards all below, and each Session */
+    GHashTable *by_name;  /* "agent/id" */
+    size_t bytes;
+};
+
+static void session_clear(void *data)
+{
+    Session *session = data;
+    pf_unref(session->bytes);
+    pf_unref(session->stamp);
+}
+
+static void sessions_clear(void *data)
+{
+    g_hash_table_unref(((PfSessions *)data)->by_name);
+}
+
+PfSessions *pf_sessions_new(void)
+{
+    PfSessions *sessions = pf_new(PfSessions, sessions_clear);
+    sessions->by_name = pf_table_new(pf_unref);
+    return sessions;
+}
+
+size_t pf_sessions_count(PfSessions *sessions)
+{
+    PF_LOCK(&sessions->lock);
+    return g_hash_table_size(sessions->by_name);
+}
+
+static char *name_of(PfSessionKey key)
+{
+    return g_strconcat(key.agent, "/", key.id, NULL);
+}
+
+static bool may_read(const Session *session, uid_t uid)
+{
+    return session->owner == uid || pf_is_owner(uid);
+}
+
+static Session *find(PfSessions *sessions, const char *name, uid_t uid, GError **error)
+{
+    Session *session = g_hash_table_lookup(sessions->by_name, name);
+    if (!session)
+        return pf_fail_null(error, PF_ERROR_NOT_FOUND, "there is no such session");
+    if (!may_read(session, uid))
+        return pf_fail_null(error, PF_ERROR_DENIED, "the session belongs to another user");
+    session->used = pf_now();
+    return session;
+}
+
+/* Not even the owner writes into another's session, since that user could then read the turn. */
+static Session *claim(PfSessions *sessions, const char *name, uid_t uid, GError **error)
+{
+    Session *session = g_hash_table_lookup(sessions->by_name, name);
+    if (session && session->owner != uid && !(pf_is_owner(uid) && pf_is_owner(session->owner)))
+        return pf_fail_null(error, PF_ERROR_DENIED, "the session belongs to another user");
+    if (!session && g_hash_table_size(sessions->by_name) >= PF_MAX_SESSIONS)
+        return pf_fail_null(error, PF_ERROR_FULL,
+                            "the limit of 10,000 sessions is reached; remove some with rm -r");
+    if (!session) {
+        session = pf_new(Session, session_clear);
+        session->owner = uid;
+        g_hash_table_insert(sessions->by_name, g_strdup(name), session);
+    }
+    session->used = pf_now();
+    return session;
+}
+
+bool pf_session_claim(PfService *service, PfSessionKey key, GError **error)
+{
+    g_autofree char *name = name_of(key);
+    PF_LOCK(&service->sessions->lock);
+    return claim(service->sessions, name, key.uid, error);
+}
+
+static void clear_turn(PfService *service, const char *name, Session *session)
+{
+    service->sessions->bytes -= session->bytes ? session->bytes->len : 0;
+    pf_replace(&session->bytes, NULL);
+    session->turn = pf_serial();
+    pf_lru_remove(service->turns, name);
+}
+
+static PfSlot *parse(PfSessionKey key, PfTurnForm form, PfText *bytes, GError **error)
+{
+    pf_auto(PfTurn) turn = form == PF_TURN_JSON ? pf_turn_parse("turn.json", bytes, error)
+                                                : pf_turn_from_message("message", bytes, error);
+    if (turn && turn->workspace && !pf_is_owner(key.uid))
+        return pf_fail_null(error, PF_ERROR_DENIED, "only the owner names a workspace in a turn");
+    return turn ? pf_slot_new(key.agent, key.id, key.uid, turn) : NULL;
+}
+
+/* A new turn is a new record, even when its prompt has the same bytes and so the same time. */
+static void renew_stamp(Session *session)
+{
+    if (!session->stamp)
+        return;
+    PfStamp *stamp = pf_new(PfStamp, NULL);
+    stamp->hash = session->stamp->hash;
+    stamp->changed = session->stamp->changed;
+    pf_set(&session->stamp, stamp, pf_unref);
+}
+
+bool pf_session_write(PfService *service, PfSessionKey key, PfTurnForm form, PfText *bytes,
+                      GError **error)
+{
+    PfSessions *sessions = service->sessions;
+    g_autofree char *name = name_of(key);
+    pf_auto(PfSlot) slot = bytes ? parse(key, form, bytes, error) : NULL;
+
+    PF_LOCK(&sessions->lock);
+    Session *session = claim(sessions, name, key.uid, slot || !bytes ? error : NULL);
+    if (session)
+        clear_turn(service, name, session);
+    if (!session || !slot)
+        return session && !bytes;
+    if (sessions->bytes + bytes->len > PF_MAX_SESSION_BYTES)
+        return pf_fail(error, PF_ERROR_FULL,
+                       "the limit of %zu MiB of sessions is reached; remove some with rm -r",
+                       PF_MAX_SESSION_BYTES / PF_MIB);
+    sessions->bytes += bytes->len;
+    session->bytes = pf_ref(bytes);
+    session->form = form;
+    session->forget_mark = pf_history_forget_mark(service->history);
+    renew_stamp(session);
+    slot->stamp = pf_ref(session->stamp);
+    pf_lru_put(service->turns, name, slot, 4 * bytes->len + 4096);
+    return true;
+}
+
+/* A copy of the session that holds its own references. */
+static Session *snapshot(PfService *service, const char *name, uid_t uid, PfSlot **slot,
+                         GError **error)
+{
+    PF_LOCK(&service->sessions->lock);
+    const Session *session = find(service->sessions, name, uid, error);
+    if (session && !session->bytes)
+        return pf_fail_null(error, PF_ERROR_NOT_FOUND, "the session has no turn");
+    if (!session)
+        return NULL;
+    Session *copy = pf_new(Session, session_clear);
+    *copy = *session;
+    pf_retain(copy->bytes);
+    pf_retain(copy->stamp);
+    *slot = pf_lru_get(service->turns, name);
+    return copy;
+}
+
+PfText *pf_session_bytes(PfService *service, PfSessionKey key, PfTurnForm form, GError **error)
+{
+    g_autofree char *name = name_of(key);
+    pf_auto(PfSlot) slot = NULL;
+    pf_auto(Session) session = snapshot(service, name, key.uid, &slot, error);
+    if (session && session->form != form)
+        return pf_fail_null(error, PF_ERROR_NOT_FOUND, "the turn is in the other file");
+    return session ? pf_ref(session->bytes) : NULL;
+}
+
+static PfPrompt *refresh(PfService *service, PfSessionKey key, bool peek, GError **error)
+{
+    g_autofree char *name = name_of(key);
+    pf_auto(PfSlot) slot = NULL;
+    pf_auto(Session) then = snapshot(service, name, key.uid, &slot, error);
+    if (then && !slot) {
+        slot =
+            parse((PfSessionKey){key.agent, key.id, then->owner}, then->form, then->bytes, error);
+        if (slot)
+            slot->stamp = pf_ref(then->stamp);
+    }
+    PfPrompt *prompt = slot ? pf_slot_refresh(service, slot, peek, error) : NULL;
+    if (prompt)
+        prompt->stamp->forget_mark = then->forget_mark;
+
+    PF_LOCK(&service->sessions->lock);
+    Session *now = g_hash_table_lookup(service->sessions->by_name, name);
+    if (prompt && now && now->turn == then->turn) {
+        pf_replace(&now->stamp, prompt->stamp);
+        pf_lru_put(service->turns, name, slot, 4 * then->bytes->len + pf_prompt_weight(prompt));
+    }
+    return prompt;
+}
+
+PfPrompt *pf_session_prompt(PfService *service, PfSessionKey key, GError **error)
+{
+    return refresh(service, key, false, error);
+}
+
+void pf_session_prepare(PfService *service, PfSessionKey key)
+{
+    pf_unref(refresh(service, key, true, NULL));
+}
+
+bool pf_session_remove(PfService *service, PfSessionKey key, GError **error)
+{
+    g_autofree char *name = name_of(key);
+    PF_LOCK(&service->sessions->lock);
+    if (!g_hash_table_contains(service->sessions->by_name, name))
+        return true;
+    Session *session = find(service->sessions, name, key.uid, error);
+    if (session)
+        clear_turn(service, name, session);
+    return session && g_hash_table_remove(service->sessions->by_name, name);
+}
+
+GPtrArray *pf_session_list(PfService *service, PfSessionKey key)
+{
+    GPtrArray *ids = pf_strings_new();
+    g_autofree char *prefix = g_strconcat(key.agent, "/", NULL);
+    GHashTableIter iter;
+    PF_LOCK(&service->sessions->lock);
+    g_hash_table_iter_init(&iter, service->sessions->by_name);
+    for (void *name, *session; g_hash_table_iter_next(&iter, &name, &session);)
+        if (g_str_has_prefix(name, prefix) && may_read(session, key.uid))
+            g_ptr_array_add(ids, g_strdup((char *)name + strlen(prefix)));
+    pf_strings_sort_unique(ids);
+    return ids;
+}
+
+void pf_sessions_expire(PfService *service, int64_t now)
+{
+    GHashTableIter iter;
+    PF_LOCK(&service->sessions->lock);
+    g_hash_table_iter_init(&iter, service->sessions->by_name);
+    for (void *name, *session; g_hash_table_iter_next(&iter, &name, &session);) {
+        if (now - ((Session *)session)->used > PF_SESSION_LIFE) {
+            clear_turn(service, name, session);
+            g_hash_table_iter_remove(&iter);
+        }
+    }
+}
