@@ -38,7 +38,7 @@ form stays in force, and *prismfacet status* reports it.
 
 *ego*
 	A file such as {"agent-scope": {"ada": {"role": "developer"}}}, which may be
-	absent. Default: ~/.openclaw/ego.json.
+	absent unless it is named. Default: ~/.openclaw/ego.json.
 
 *egoFields*
 	The fields of that file that are routers. Default: role, position.

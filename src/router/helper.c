@@ -99,12 +99,13 @@ static int spawn(pid_t *pid, char *const *argv, const char *folder, const int *f
 
     /* Two rounds, so that no descriptor is overwritten before it has been copied. */
     posix_spawn_file_actions_init(&actions);
+    int failed = 0;
     for (int i = 0; i < count; i++)
-        posix_spawn_file_actions_adddup2(&actions, fds[i], spare + i);
+        failed |= posix_spawn_file_actions_adddup2(&actions, fds[i], spare + i);
     for (int i = 0; i < count; i++)
-        posix_spawn_file_actions_adddup2(&actions, spare + i, i);
-    posix_spawn_file_actions_addclosefrom_np(&actions, count);
-    posix_spawn_file_actions_addchdir_np(&actions, access(folder, X_OK) ? "/" : folder);
+        failed |= posix_spawn_file_actions_adddup2(&actions, spare + i, i);
+    failed |= posix_spawn_file_actions_addclosefrom_np(&actions, count);
+    failed |= posix_spawn_file_actions_addchdir_np(&actions, access(folder, X_OK) ? "/" : folder);
 
     posix_spawnattr_init(&attributes);
     sigemptyset(&signals);
@@ -114,7 +115,8 @@ static int spawn(pid_t *pid, char *const *argv, const char *folder, const int *f
     posix_spawnattr_setflags(&attributes,
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-    int result = posix_spawnp(pid, argv[0], &actions, &attributes, argv, environ);
+    /* A spare number past our limit is refused, and the child would get our own descriptors. */
+    int result = failed ? EMFILE : posix_spawnp(pid, argv[0], &actions, &attributes, argv, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return result;

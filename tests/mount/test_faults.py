@@ -303,13 +303,13 @@ def test_with_the_state_on_a_full_disk_prompts_are_still_served(site, from_the_s
         assert text.strip() in site.read("ada", "prompts/chat.jsonl")
 
 
-@pytest.mark.parametrize("spare", [0, 1, 2, 3, 5, 7])
+@pytest.mark.parametrize("spare", [0, 1, 2, 3, 5, 7, 8, 9, 11])
 def test_a_shortage_of_descriptors_leaves_no_trace_once_it_is_over(site, spare):
     site.mount()
     site.read("ada")
     pid = site.daemon.pid
     used = set(map(int, os.listdir(f"/proc/{pid}/fd")))
-    free = [fd for fd in range(max(used) + 10) if fd not in used]
+    free = [fd for fd in range(max(used) + 20) if fd not in used]
     usual = resource.prlimit(pid, resource.RLIMIT_NOFILE)
     resource.prlimit(pid, resource.RLIMIT_NOFILE, (free[spare], usual[1]))
 
