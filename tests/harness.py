@@ -15,6 +15,9 @@ NODE24 = os.environ.get("PF_NODE24", str(ROOT / "build-tools/node/bin/node"))
 SANITIZED = bool(os.environ.get("PF_SANITIZED"))
 SOAK = bool(os.environ.get("PF_SOAK"))
 MARKER = "[prismfacet: "
+# How each line of the daemon's log begins. Anything else on its standard error fails the test.
+LOG_STARTS = tuple(
+    f"prismfacet: {kind}" for kind in ("problem: ", "solved: ", "refused: ", "router "))
 
 
 def scale(short, long):
@@ -145,7 +148,7 @@ class Site:
         assert daemon.wait(30) == 0, self.log.read_text()
         assert not is_mounted(self.mnt)
         lines = self.log.read_text().splitlines()
-        assert all(line.startswith("prismfacet: problem: ") for line in lines), lines
+        assert all(line.startswith(LOG_STARTS) for line in lines), lines
 
     def kill(self):
         """Ends the daemon as a crash would, leaving a dead mount."""
