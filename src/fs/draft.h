@@ -16,7 +16,6 @@ typedef struct {
     bool (*store)(PfDraft *draft, PfMoment moment, GError **error);
     void (*retract)(PfDraft *draft); /* after a refusal */
     void (*clear)(PfDraft *draft);
-    void (*closed)(const PfPlace *place); /* runs unlocked, while the closer wakes up */
 } PfDraftType;
 
 /* A shared value. */

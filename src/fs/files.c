@@ -173,25 +173,23 @@ static void close_draft(fuse_req_t req, PfDraft *draft, PfMoment moment)
     reply_for_draft(req, draft, was_refused, error);
 }
 
-static void flush_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
+static void store_draft(fuse_req_t req, const struct fuse_file_info *info, PfMoment moment)
 {
     pf_auto(PfDraft) draft = pf_ref(draft_of(info));
-    if (!draft) {
+    if (draft)
+        close_draft(req, draft, moment);
+    else
         fuse_reply_err(req, 0);
-        return;
-    }
-    close_draft(req, draft, PF_AT_CLOSE);
-    if (draft->type->closed && pf_draft_size(draft))
-        draft->type->closed(&draft->place);
+}
+
+static void flush_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
+{
+    store_draft(req, info, PF_AT_CLOSE);
 }
 
 static void sync_file(fuse_req_t req, fuse_ino_t id, int data_only, struct fuse_file_info *info)
 {
-    pf_auto(PfDraft) draft = pf_ref(draft_of(info));
-    if (draft)
-        close_draft(req, draft, PF_AT_SYNC);
-    else
-        fuse_reply_err(req, 0);
+    store_draft(req, info, PF_AT_SYNC);
 }
 
 static void release_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
@@ -207,26 +205,11 @@ static void release_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *i
     }
 }
 
-/* The kernel keeps a blank if it did not know the name after all. This ends that LOOKUP's work. */
-static bool fill_blank(PfRequest *request)
-{
-    PfFs *fs = request->fs;
-    g_autoptr(GError) error = NULL;
-    pf_auto(PfVersion) version = pf_kinds[request->place.kind].read(&request->place, &error);
-    if (!version)
-        pf_reply(request->req, "read", &request->place, error);
-    else if (pf_node_fill_blank(fs->nodes, request->node, version))
-        pf_ticket_issue(fs->tickets, &request->place, request->node, version);
-    return version;
-}
-
 /* Each write makes the kernel ask again, so a turn's file is fresh though its name is cached. */
 static void get_attributes(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
 {
     PfRequest request;
     pf_request_init(&request, req, id);
-    if (pf_node_is_blank(request.fs->nodes, request.node) && !fill_blank(&request))
-        return;
     const PfKindInfo *kind = &pf_kinds[request.place.kind];
     bool is_turn = request.place.session && kind->open;
     struct stat st;

@@ -14,25 +14,6 @@ static void reply_entry(PfRequest *request, PfNode *node, const struct fuse_entr
         pf_node_forget(request->fs->nodes, node, 1);
 }
 
-/*
- * When a name that it knows leads to another node, the kernel drops that answer and asks again. So
- * a prompt that has changed gets a blank at once, and is built while the kernel does that.
- */
-static bool reply_blank(PfRequest *request, const PfPlace *place)
-{
-    PfFs *fs = request->fs;
-    if (place->kind != PF_KIND_PROMPT || !pf_service_expects_change(fs->service, place->agent))
-        return false;
-    struct fuse_entry_param entry;
-    PfNode *node = pf_node_look_up_blank(fs->nodes, request->node, place, &entry);
-    if (!node)
-        return false;
-    pf_auto(PfNode) folder = pf_ref(request->node); /* holds the place's names past the reply */
-    reply_entry(request, node, &entry);
-    pf_unref(pf_view_prompt(place, NULL));
-    return true;
-}
-
 static void look_up(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
     PfRequest request;
@@ -43,8 +24,6 @@ static void look_up(fuse_req_t req, fuse_ino_t parent, const char *name)
         fuse_reply_err(req, place.kind == PF_KIND_NONE ? ENOENT : ENAMETOOLONG);
         return;
     }
-    if (reply_blank(&request, &place))
-        return;
     const PfKindInfo *info = &pf_kinds[place.kind];
     g_autoptr(GError) error = NULL;
     pf_auto(PfVersion) version = info->read ? info->read(&place, &error) : NULL;
@@ -61,9 +40,6 @@ static void look_up(fuse_req_t req, fuse_ino_t parent, const char *name)
     if (version)
         pf_ticket_issue(fs->tickets, &place, node, version);
     reply_entry(&request, node, &entry);
-    /* The caller takes a while to wake up, and OPEN usually comes next. */
-    if (version && version->prompt)
-        pf_prompt_prepare(version->prompt);
 }
 
 static void forget(fuse_req_t req, fuse_ino_t id, uint64_t lookups)

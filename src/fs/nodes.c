@@ -16,7 +16,6 @@ struct PfNode {
     uint64_t number;
     uint64_t lookups; /* while there are any, the kernel holds one reference */
     int writers;
-    bool blank;
     PfDigest digest;
     size_t size;
     int64_t changed;
@@ -246,36 +245,6 @@ void pf_node_forget(PfNodes *nodes, PfNode *node, uint64_t lookups)
         return;
     detach(nodes, node);
     g_hash_table_remove(nodes->known, node);
-}
-
-PfNode *pf_node_look_up_blank(PfNodes *nodes, PfNode *parent, const PfPlace *place,
-                              struct fuse_entry_param *entry)
-{
-    PF_LOCK(&nodes->lock);
-    if (!find(nodes, parent, place->name))
-        return NULL;
-    PfNode *node = add(nodes, parent, place);
-    node->blank = true;
-    node->lookups = 1;
-    *entry = (struct fuse_entry_param){.ino = id_of(nodes, node)};
-    fill_stat(nodes, node, &entry->attr);
-    return node;
-}
-
-bool pf_node_is_blank(PfNodes *nodes, PfNode *node)
-{
-    PF_LOCK(&nodes->lock);
-    return node->blank;
-}
-
-bool pf_node_fill_blank(PfNodes *nodes, PfNode *node, const PfVersion *version)
-{
-    PF_LOCK(&nodes->lock);
-    if (!node->blank)
-        return false;
-    node->blank = false;
-    set_version(node, version);
-    return true;
 }
 
 bool pf_node_stat(PfNodes *nodes, PfNode *node, struct stat *st)

@@ -27,16 +27,6 @@ PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
                         const PfVersion *version, struct fuse_entry_param *entry);
 void pf_node_forget(PfNodes *nodes, PfNode *node, uint64_t lookups);
 
-/*
- * A blank is a node with no version yet, to which no name leads. The kernel may not cache its
- * attributes, so a GETATTR comes before any use. There is one only for a name that has a node.
- */
-PfNode *pf_node_look_up_blank(PfNodes *nodes, PfNode *parent, const PfPlace *place,
-                              struct fuse_entry_param *entry);
-bool pf_node_is_blank(PfNodes *nodes, PfNode *node);
-/* Returns false if it has a version already. */
-bool pf_node_fill_blank(PfNodes *nodes, PfNode *node, const PfVersion *version);
-
 /* Returns whether the node has a writer. */
 bool pf_node_stat(PfNodes *nodes, PfNode *node, struct stat *st);
 bool pf_node_is_version(PfNodes *nodes, PfNode *node, const PfVersion *version);

@@ -144,12 +144,6 @@ static void rule_draft_clear(PfDraft *draft)
     g_strfreev(rule->stored);
 }
 
-/* So that the next read does not have to. */
-static void reload_rules(const PfPlace *place)
-{
-    pf_service_ready(place->fs->service, NULL);
-}
-
 static bool follows_removal(const PfRemoval *removal, const PfPlace *place)
 {
     return removal->rule && removal->pid == place->pid && pf_now() - removal->time < BATCH_GAP;
@@ -196,7 +190,6 @@ PfDraft *pf_rulefile_open(const PfPlace *place, int flags, GError **error)
         .store = store,
         .retract = retract,
         .clear = rule_draft_clear,
-        .closed = reload_rules,
     };
     g_autofree char *name = pf_rule_from_file_name(place->name);
     if (!pf_ruledir_check_writer(place, error) ||

@@ -69,15 +69,9 @@ static void retract(PfDraft *draft)
     write_turn(&draft->place, NULL, NULL);
 }
 
-static void prepare(const PfPlace *place)
-{
-    pf_session_prepare(place->fs->service, pf_session_key(place));
-}
-
 PfDraft *pf_turnfile_open(const PfPlace *place, int flags, GError **error)
 {
-    static const PfDraftType type = {
-        .limit = PF_MAX_SOURCE, .store = store, .retract = retract, .closed = prepare};
+    static const PfDraftType type = {.limit = PF_MAX_SOURCE, .store = store, .retract = retract};
     if (!pf_session_claim(place->fs->service, pf_session_key(place), error))
         return NULL;
     pf_auto(PfText) start = flags & O_TRUNC ? NULL : bytes_at(place, place->kind, NULL);
