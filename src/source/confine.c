@@ -111,8 +111,8 @@ static bool stays_in(const char *workspace, const PfFile *file, GError **error)
 }
 
 /*
- * Follows one symlink's claim. A workspace that is itself a symlink is known by the place of that
- * link, so all that lies beyond it is the workspace's, and no further link may be trusted.
+ * A symlink inside a workspace must lead to a file in that workspace. If the symlink is itself a
+ * workspace, we do not know where that folder ends, so no later symlink is allowed.
  */
 static bool check_link(const PfBounds *bounds, const PfFile *file, guint index, const char *own,
                        PfPlacement *placement, GError **error)

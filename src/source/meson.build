@@ -3,7 +3,7 @@ core_sources += files(
   'decode.c',
   'file.c',
   'frontmatter.c',
-  'look.c',
+  'observation.c',
   'source.c',
   'walk.c',
   'watch.c',

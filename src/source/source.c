@@ -1,18 +1,18 @@
 #include "source/source.h"
 
-#include "source/look.h"
+#include "source/observation.h"
 
 #define SAVE_PATIENCE (250 * PF_MS)
-#define BLIND_POLL (25 * PF_MS)
+#define STILL_POLL (25 * PF_MS)
 #define IDLE_LIFE (30 * PF_SECOND)
 #define ENTRY_WEIGHT ((size_t)4096) /* stands for an entry's memory and its watches */
 #define LEAST_SWEEP (16 * PF_MIB)
 
 typedef struct {
     pthread_mutex_t lock; /* guards all below; held for a whole read, which its waiters share */
-    PfLook *look;         /* the last whole version */
+    PfObservation *last;  /* the last whole version */
     PfText *expected;
-    PfFile *unheard; /* what the last tidy found in the file, if no event had told of it */
+    PfFile *unreported; /* what the last tidy found in the file, if no event had told of it */
     int64_t used;
 } Entry;
 
@@ -21,7 +21,7 @@ struct PfSources {
     _Atomic size_t added; /* weight that a sweep might free */
     pthread_mutex_t lock; /* guards all below */
     GHashTable *entries[PF_READ_LISTING + 1];
-    size_t kept; /* weight that was held at the last sweep */
+    size_t held; /* weight that was held at the last sweep */
 };
 
 struct PfInputs {
@@ -32,16 +32,16 @@ struct PfInputs {
 
 typedef enum {
     WATCHED,   /* a change will move the epoch */
-    UNWATCHED, /* must be looked at again each time */
-    OVERTAKEN, /* a newer version is being saved */
-} Standing;
+    UNWATCHED, /* must be observed again each time */
+    OUTDATED,  /* a newer version is being saved */
+} Freshness;
 
 static void entry_clear(void *data)
 {
     Entry *entry = data;
-    pf_unref(entry->look);
+    pf_unref(entry->last);
     pf_unref(entry->expected);
-    pf_unref(entry->unheard);
+    pf_unref(entry->unreported);
 }
 
 static void sources_clear(void *data)
@@ -71,15 +71,15 @@ void pf_sources_wait(PfSources *sources, int64_t duration)
     pf_watcher_wait(sources->watcher, duration);
 }
 
-static size_t weight_of(const PfLook *look)
+static size_t weight_of(const PfObservation *seen)
 {
-    return ENTRY_WEIGHT + (look && look->file->bytes ? look->file->bytes->len : 0);
+    return ENTRY_WEIGHT + (seen && seen->file->bytes ? seen->file->bytes->len : 0);
 }
 
 /* An entry stays while anyone holds its file, since its watches are what they rely on. */
 static void sweep(PfSources *sources, int64_t used_before)
 {
-    sources->kept = 0;
+    sources->held = 0;
     sources->added = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(sources->entries); i++) {
         GHashTableIter iter;
@@ -88,10 +88,10 @@ static void sweep(PfSources *sources, int64_t used_before)
         while (g_hash_table_iter_next(&iter, NULL, (void **)&entry)) {
             if (pf_is_shared(entry))
                 continue;
-            if (entry->look && pf_is_shared(entry->look->file))
-                sources->kept += weight_of(entry->look);
+            if (entry->last && pf_is_shared(entry->last->file))
+                sources->held += weight_of(entry->last);
             else if (entry->used > used_before)
-                sources->added += weight_of(entry->look);
+                sources->added += weight_of(entry->last);
             else
                 g_hash_table_iter_remove(&iter);
         }
@@ -103,7 +103,7 @@ static Entry *entry_for(PfSources *sources, const char *path, PfReadKind kind)
     PF_LOCK(&sources->lock);
     Entry *entry = g_hash_table_lookup(sources->entries[kind], path);
     if (!entry) {
-        if (sources->added > MAX(sources->kept, LEAST_SWEEP))
+        if (sources->added > MAX(sources->held, LEAST_SWEEP))
             sweep(sources, INT64_MAX);
         entry = pf_new(Entry, entry_clear);
         g_hash_table_insert(sources->entries[kind], g_strdup(path), entry);
@@ -118,17 +118,17 @@ void pf_sources_expect(PfSources *sources, const char *path, PfText *bytes)
     pf_replace(&entry->expected, bytes);
 }
 
-static void adopt(PfSources *sources, Entry *entry, PfLook *look)
+static void adopt(PfSources *sources, Entry *entry, PfObservation *seen)
 {
-    if (entry->look && pf_file_equal(entry->look->file, look->file))
-        pf_replace(&look->file, entry->look->file);
+    if (entry->last && pf_file_equal(entry->last->file, seen->file))
+        pf_replace(&seen->file, entry->last->file);
     else
-        sources->added += weight_of(look);
-    pf_replace(&entry->look, look);
+        sources->added += weight_of(seen);
+    pf_replace(&entry->last, seen);
     pf_replace(&entry->expected, NULL);
 }
 
-static GPtrArray *entries_where(PfSources *sources, bool (*wanted)(const PfLook *look))
+static GPtrArray *entries_where(PfSources *sources, bool (*wanted)(const PfObservation *seen))
 {
     GPtrArray *entries = g_ptr_array_new_with_free_func(pf_unref);
     for (PfReadKind kind = PF_READ_SOURCE; kind <= PF_READ_DATA; kind++) {
@@ -136,7 +136,7 @@ static GPtrArray *entries_where(PfSources *sources, bool (*wanted)(const PfLook 
         Entry *entry;
         g_hash_table_iter_init(&iter, sources->entries[kind]);
         while (g_hash_table_iter_next(&iter, NULL, (void **)&entry))
-            if (!pf_is_shared(entry) && entry->look && wanted(entry->look))
+            if (!pf_is_shared(entry) && entry->last && wanted(entry->last))
                 g_ptr_array_add(entries, pf_ref(entry));
     }
     return entries;
@@ -145,41 +145,41 @@ static GPtrArray *entries_where(PfSources *sources, bool (*wanted)(const PfLook 
 static void catch_up(PfSources *sources, Entry *entry)
 {
     PF_LOCK(&entry->lock);
-    const PfFile *had = entry->look->file;
-    pf_auto(PfLook) look = pf_look(sources->watcher, had->path, had->kind, entry->look,
-                                   entry->expected ? entry->expected : had->bytes);
-    if (!look->partial && !pf_file_is_missing(look->file))
-        adopt(sources, entry, look);
+    const PfFile *had = entry->last->file;
+    pf_auto(PfObservation) seen = pf_observe(sources->watcher, had->path, had->kind, entry->last,
+                                             entry->expected ? entry->expected : had->bytes);
+    if (!seen->partial && !pf_file_is_missing(seen->file))
+        adopt(sources, entry, seen);
 }
 
-static bool may_be_mapped(const PfLook *look)
+static bool may_be_mapped(const PfObservation *seen)
 {
-    return look->file->bytes && pf_look_holds(look) &&
-           (pf_look_needs_count(look) || pf_look_is_open(look));
+    return seen->file->bytes && pf_observation_holds(seen) &&
+           (pf_observation_needs_count(seen) || pf_observation_is_open(seen));
 }
 
 /* Nothing tells when an edit through a mapping ends, so it counts once two tidies find the same. */
 static void check_mapped(PfSources *sources, Entry *entry, const PfWriters *writers)
 {
     PF_LOCK(&entry->lock);
-    const PfLook *had = entry->look;
+    const PfObservation *had = entry->last;
     if (!may_be_mapped(had))
         return;
-    if (pf_look_needs_count(had) && writers)
-        pf_look_count_writers(had, writers);
-    if (!pf_look_is_open(had))
+    if (pf_observation_needs_count(had) && writers)
+        pf_observation_count_writers(had, writers);
+    if (!pf_observation_is_open(had))
         return;
-    pf_auto(PfLook) look =
-        pf_look(sources->watcher, had->file->path, had->file->kind, had, had->file->bytes);
-    bool differs = !pf_file_equal(look->file, had->file);
-    if (differs && entry->unheard && pf_file_equal(look->file, entry->unheard))
-        pf_look_break(had);
-    pf_replace(&entry->unheard, differs ? look->file : NULL);
+    pf_auto(PfObservation) seen =
+        pf_observe(sources->watcher, had->file->path, had->file->kind, had, had->file->bytes);
+    bool differs = !pf_file_equal(seen->file, had->file);
+    if (differs && entry->unreported && pf_file_equal(seen->file, entry->unreported))
+        pf_observation_break(had);
+    pf_replace(&entry->unreported, differs ? seen->file : NULL);
 }
 
-static bool needs_count(const PfLook *look)
+static bool needs_count(const PfObservation *seen)
 {
-    return may_be_mapped(look) && pf_look_needs_count(look);
+    return may_be_mapped(seen) && pf_observation_needs_count(seen);
 }
 
 void pf_sources_tidy(PfSources *sources)
@@ -187,7 +187,7 @@ void pf_sources_tidy(PfSources *sources)
     pf_watcher_drain(sources->watcher);
     pthread_mutex_lock(&sources->lock);
     sweep(sources, pf_now() - IDLE_LIFE);
-    g_autoptr(GPtrArray) entries = entries_where(sources, pf_look_is_superseded);
+    g_autoptr(GPtrArray) entries = entries_where(sources, pf_observation_is_superseded);
     g_autoptr(GPtrArray) uncounted = entries_where(sources, needs_count);
     bool search = uncounted->len;
     g_ptr_array_set_size(uncounted, 0); /* entries_where() skips those that are held */
@@ -201,56 +201,56 @@ void pf_sources_tidy(PfSources *sources)
 }
 
 /* With no earlier version to give, half a file is still not served. */
-static void give_up(PfSources *sources, Entry *entry, PfLook *look)
+static void give_up(PfSources *sources, Entry *entry, PfObservation *seen)
 {
-    if (!entry->look) {
-        pf_replace(&look->file->bytes, NULL);
-        g_clear_error(&look->file->error);
-        pf_error_set(&look->file->error, PF_ERROR_BUSY, "is still being written");
-        adopt(sources, entry, look);
+    if (!entry->last) {
+        pf_replace(&seen->file->bytes, NULL);
+        g_clear_error(&seen->file->error);
+        pf_error_set(&seen->file->error, PF_ERROR_BUSY, "is still being written");
+        adopt(sources, entry, seen);
     }
-    entry->look->watched = false;
-    entry->look->aged = false;
+    entry->last->watched = false;
+    entry->last->settled = false;
 }
 
-static Standing refresh(PfSources *sources, Entry *entry, const char *path, PfReadKind kind,
-                        int64_t asked)
+static Freshness refresh(PfSources *sources, Entry *entry, const char *path, PfReadKind kind,
+                         int64_t asked)
 {
-    PfText *had = entry->look ? entry->look->file->bytes : NULL;
-    pf_auto(PfLook) look = NULL;
+    PfText *had = entry->last ? entry->last->file->bytes : NULL;
+    pf_auto(PfObservation) seen = NULL;
     for (int64_t pause = 50;; pause = MIN(pause + pause / 8, 2 * PF_MS)) {
         /* The last attempt lives until this one has its marks, so that no event is missed. */
-        pf_auto(PfLook) last = look;
-        look = pf_look(sources->watcher, path, kind, entry->look,
-                       entry->expected ? entry->expected : had);
+        pf_auto(PfObservation) previous = seen;
+        seen = pf_observe(sources->watcher, path, kind, entry->last,
+                          entry->expected ? entry->expected : had);
         /* Editors rename a file away before they write the new one. */
-        bool vanished = had && pf_file_is_missing(look->file);
-        /* A blind look may be of a finished save, and then the version before would be stale. */
-        int64_t deadline = look->blind ? asked + PF_BLIND_PAUSE + 2 * BLIND_POLL
-                                       : MIN(asked, look->since) + SAVE_PATIENCE;
+        bool vanished = had && pf_file_is_missing(seen->file);
+        /* If `partial` is a guess, the save may be over and the old version stale: wait longer. */
+        int64_t deadline = seen->guessed ? asked + PF_STILL_TIME + 2 * STILL_POLL
+                                         : MIN(asked, seen->since) + SAVE_PATIENCE;
         bool waited = pf_now() >= deadline;
-        if (look->partial && waited) {
-            give_up(sources, entry, look);
-            return OVERTAKEN;
+        if (seen->partial && waited) {
+            give_up(sources, entry, seen);
+            return OUTDATED;
         }
-        if (!look->partial && (!vanished || waited)) {
-            adopt(sources, entry, look);
-            return look->watched ? WATCHED : UNWATCHED;
+        if (!seen->partial && (!vanished || waited)) {
+            adopt(sources, entry, seen);
+            return seen->watched ? WATCHED : UNWATCHED;
         }
-        pf_sleep((look->blind ? BLIND_POLL : pause));
+        pf_sleep((seen->guessed ? STILL_POLL : pause));
         pf_watcher_drain(sources->watcher);
     }
 }
 
-static PfFile *current(PfSources *sources, const char *path, PfReadKind kind, Standing *standing)
+static PfFile *current(PfSources *sources, const char *path, PfReadKind kind, Freshness *freshness)
 {
     int64_t asked = pf_now();
     pf_auto(Entry) entry = entry_for(sources, path, kind);
     PF_LOCK(&entry->lock);
     entry->used = asked;
-    bool holds = entry->look && pf_look_holds(entry->look);
-    *standing = holds ? WATCHED : refresh(sources, entry, path, kind, asked);
-    return pf_ref(entry->look->file);
+    bool holds = entry->last && pf_observation_holds(entry->last);
+    *freshness = holds ? WATCHED : refresh(sources, entry, path, kind, asked);
+    return pf_ref(entry->last->file);
 }
 
 static void inputs_clear(void *data)
@@ -283,26 +283,26 @@ PfInputs *pf_inputs_union(const PfInputs *a, const PfInputs *b)
 
 PfFile *pf_inputs_read(PfInputs *inputs, const char *path, PfReadKind kind)
 {
-    Standing standing;
-    PfFile *file = current(inputs->sources, path, kind, &standing);
+    Freshness freshness;
+    PfFile *file = current(inputs->sources, path, kind, &freshness);
     g_ptr_array_add(inputs->files, file);
-    if (standing != WATCHED)
+    if (freshness != WATCHED)
         inputs->good_at = 0;
     return file;
 }
 
-static bool hold(PfInputs *inputs, Standing worst)
+static bool hold(PfInputs *inputs, Freshness worst)
 {
     uint64_t epoch = pf_watcher_epoch(inputs->sources->watcher);
     if (inputs->good_at == epoch)
         return true;
     bool watched = true;
     PF_EACH (PfFile, file, inputs->files) {
-        Standing standing;
-        pf_auto(PfFile) now = current(inputs->sources, file->path, file->kind, &standing);
-        if (now != file || standing > worst)
+        Freshness freshness;
+        pf_auto(PfFile) now = current(inputs->sources, file->path, file->kind, &freshness);
+        if (now != file || freshness > worst)
             return false;
-        watched &= standing == WATCHED;
+        watched &= freshness == WATCHED;
     }
     if (watched)
         inputs->good_at = epoch;
@@ -311,7 +311,7 @@ static bool hold(PfInputs *inputs, Standing worst)
 
 bool pf_inputs_hold(PfInputs *inputs)
 {
-    return hold(inputs, OVERTAKEN);
+    return hold(inputs, OUTDATED);
 }
 
 bool pf_inputs_hold_settled(PfInputs *inputs)
@@ -326,7 +326,7 @@ bool pf_inputs_are_superseded(PfInputs *inputs)
     PF_EACH (PfFile, file, inputs->files) {
         pf_auto(Entry) entry = entry_for(inputs->sources, file->path, file->kind);
         PF_LOCK(&entry->lock);
-        if (entry->look && (entry->look->file != file || pf_look_is_superseded(entry->look)))
+        if (entry->last && (entry->last->file != file || pf_observation_is_superseded(entry->last)))
             return true;
     }
     return false;

@@ -5,16 +5,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define MAX_LINKS 40
 
 void pf_walk_watch(PfWalk *walk, PfWatcher *watcher, PfWatchKind kind, const char *name)
 {
-    if (walk->trail && pf_marks_add_anew(walk->marks, &walk->trail->marks[walk->marks->len]))
-        return;
     if (!walk->local || !pf_watcher_mark(watcher, walk->fd, kind, name, walk->marks))
         walk->watched = false;
 }
@@ -26,7 +22,7 @@ static bool examine(int fd, struct statx *st)
                             STATX_BASIC_STATS | STATX_MNT_ID, st) == 0;
 }
 
-static int look(int folder, const char *name, struct statx *st, GError **error)
+static int open_name(int folder, const char *name, struct statx *st, GError **error)
 {
     int fd = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     if (examine(fd, st))
@@ -64,7 +60,7 @@ static bool enter_root(PfWalk *walk, PfWatcher *watcher)
 {
     struct statx st = {0};
     g_string_truncate(walk->real, 0);
-    return enter(walk, watcher, look(AT_FDCWD, "/", &st, &walk->error), &st);
+    return enter(walk, watcher, open_name(AT_FDCWD, "/", &st, &walk->error), &st);
 }
 
 static void append_name(GString *real, const char *name)
@@ -106,38 +102,14 @@ static bool step(PfWalk *walk, PfWatcher *watcher, const char *name, GString *re
     /* The watch comes first: a change after it is heard, and one before it is seen. */
     if (S_ISDIR(walk->st.stx_mode))
         pf_walk_watch(walk, watcher, to_file && !rest->len ? PF_WATCH_LAST : PF_WATCH_STEP, name);
-    int fd = look(walk->fd, name, &st, &walk->error);
-    if (walk->trail && !(S_ISREG(st.stx_mode) && st.stx_ino == walk->trail->inode))
-        walk->trail = NULL;
+    int fd = open_name(walk->fd, name, &st, &walk->error);
     if (fd < 0 || !S_ISLNK(st.stx_mode))
         return enter(walk, watcher, fd, &st);
     pf_autofd int link = fd;
     return follow(walk, watcher, link, rest);
 }
 
-/* Goes straight to the trail's last folder. A symlink that has just appeared there fails this. */
-static bool resume(PfWalk *walk, PfWatcher *watcher, const PfTrail *trail, GString *rest)
-{
-    const char *name = strrchr(trail->real, '/');
-    g_autofree char *folder = g_path_get_dirname(trail->real);
-    struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
-                           .resolve = RESOLVE_NO_SYMLINKS};
-    int fd = (int)syscall(SYS_openat2, AT_FDCWD, folder, &how, sizeof how);
-    struct statx st = {0};
-    if (!examine(fd, &st))
-        pf_close(&fd);
-    if (!enter(walk, watcher, fd, &st))
-        return false;
-    for (guint i = 0; i < trail->steps; i++)
-        pf_marks_add_copy(walk->marks, &trail->marks[i]);
-    pf_strings_extend(walk->links, trail->links);
-    g_string_append_len(walk->real, trail->real, name - trail->real);
-    g_string_assign(rest, name);
-    walk->trail = trail;
-    return true;
-}
-
-void pf_walk(PfWalk *walk, PfWatcher *watcher, const char *path, bool to_file, const PfTrail *trail)
+void pf_walk(PfWalk *walk, PfWatcher *watcher, const char *path, bool to_file)
 {
     *walk = (PfWalk){
         .fd = -1,
@@ -151,8 +123,7 @@ void pf_walk(PfWalk *walk, PfWatcher *watcher, const char *path, bool to_file, c
         return;
     }
     g_autoptr(GString) rest = g_string_new(path);
-    bool ok = (trail && resume(walk, watcher, trail, rest)) ||
-              (!walk->error && enter_root(walk, watcher));
+    bool ok = enter_root(walk, watcher);
     for (char *name; (name = take_name(rest)); g_free(name)) {
         append_name(walk->real, name);
         ok = ok && step(walk, watcher, name, rest, to_file);

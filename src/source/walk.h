@@ -8,31 +8,19 @@
 
 #include <sys/stat.h>
 
-/* How an earlier walk of the same path came to its file. All is borrowed. */
-typedef struct {
-    const char *real;
-    uint64_t inode;
-    const GPtrArray *links;
-    const PfMark *marks; /* `steps` that still hold, then those of the file's name and contents */
-    guint steps;
-} PfTrail;
-
 typedef struct {
     int fd;           /* O_PATH, on what the path names; after an error, on the last folder */
     struct statx st;  /* of `fd` */
     GString *real;    /* the path without symlinks; the part that does not exist is as written */
     GPtrArray *links; /* the real path of each symlink that was followed */
     GArray *marks;    /* of PfMark, one a step */
-    const PfTrail *trail; /* while the walk is on it, so that its watches can serve again */
-
-    bool local;    /* `fd` is on a local file system */
-    bool watched;  /* the marks will notice any change to where the path leads */
-    GError *error; /* holds no path */
+    bool local;       /* `fd` is on a local file system */
+    bool watched;     /* the marks will notice any change to where the path leads */
+    GError *error;    /* holds no path */
 } PfWalk;
 
-/* `path` is absolute. With `to_file`, the last folder also reports writes. `trail` may be NULL. */
-void pf_walk(PfWalk *walk, PfWatcher *watcher, const char *path, bool to_file,
-             const PfTrail *trail);
+/* `path` is absolute. With `to_file`, the last folder also reports writes. */
+void pf_walk(PfWalk *walk, PfWatcher *watcher, const char *path, bool to_file);
 void pf_walk_clear(PfWalk *walk);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PfWalk, pf_walk_clear)
 

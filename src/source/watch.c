@@ -12,7 +12,7 @@
 #define NAME_EVENTS (IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_EXCL_UNLINK)
 #define FILE_EVENTS (IN_MODIFY | IN_OPEN | IN_CLOSE)
 
-/* The links that stand for a watch's own file, and for all its names. No file is named so. */
+/* Two subjects that no file is named like: the watched file itself, and every name in a folder. */
 #define ITSELF ""
 #define ANY_NAME "/"
 
@@ -30,7 +30,7 @@ struct PfWatcher {
     int events; /* inotify, or -1 */
     int table;  /* the mount table, which polls as urgent once after each change */
     _Atomic uint64_t epoch;
-    pthread_mutex_t lock; /* guards all below and each Watch and PfLink */
+    pthread_mutex_t lock; /* guards all below and each Watch and PfSubject */
     GHashTable *watches;  /* by descriptor */
     GPtrArray *mounts;    /* NULL when out of date */
 };
@@ -38,11 +38,11 @@ struct PfWatcher {
 typedef struct {
     PfWatcher *watcher;
     int descriptor;
-    GHashTable *links; /* by name; an event for any other name is ignored */
-    bool doubted;      /* the kernel may have dropped it */
+    GHashTable *subjects; /* by name; an event for any other name is ignored */
 } Watch;
 
-struct PfLink {
+/* One name in a watched folder, or a watched file. It lives as long as a mark refers to it. */
+struct PfSubject {
     Watch *watch;
     char *name;
     unsigned marks;
@@ -69,9 +69,9 @@ PfWatcher *pf_watcher_new(bool listen)
     return watcher;
 }
 
-static void touch(PfLink *link, uint32_t mask)
+static void touch(PfSubject *subject, uint32_t mask)
 {
-    if (!link)
+    if (!subject)
         return;
     PfSave save = PF_SAVE_UNKNOWN;
     if (mask & (IN_CREATE | IN_MODIFY))
@@ -81,12 +81,12 @@ static void touch(PfLink *link, uint32_t mask)
     else if (mask & IN_MOVED_TO)
         save = PF_SAVE_DONE;
     else if (mask & IN_ATTRIB)
-        save = link->activity.save;
-    if (save != PF_SAVE_BEGUN || link->activity.save != PF_SAVE_BEGUN)
-        link->activity.since = pf_now();
-    link->activity.save = save;
-    link->changes++;
-    link->watch->watcher->epoch++;
+        save = subject->activity.save;
+    if (save != PF_SAVE_BEGUN || subject->activity.save != PF_SAVE_BEGUN)
+        subject->activity.since = pf_now();
+    subject->activity.save = save;
+    subject->changes++;
+    subject->watch->watcher->epoch++;
 }
 
 static void count_opens(PfActivity *activity, uint32_t mask)
@@ -104,34 +104,34 @@ static void count_opens(PfActivity *activity, uint32_t mask)
     }
 }
 
-static void doubt_link(void *name, void *link, void *events_lost)
+static void invalidate_subject(void *name, void *subject, void *events_lost)
 {
     if (events_lost)
-        ((PfLink *)link)->activity = (PfActivity){0};
-    touch(link, 0);
+        ((PfSubject *)subject)->activity = (PfActivity){0};
+    touch(subject, 0);
 }
 
-static void doubt_watch(void *descriptor, void *watch, void *events_lost)
+static void invalidate_watch(void *descriptor, void *watch, void *events_lost)
 {
-    ((Watch *)watch)->doubted = true;
-    g_hash_table_foreach(((Watch *)watch)->links, doubt_link, events_lost);
+    g_hash_table_foreach(((Watch *)watch)->subjects, invalidate_subject, events_lost);
 }
 
 static void apply(PfWatcher *watcher, const struct inotify_event *event)
 {
     Watch *watch = g_hash_table_lookup(watcher->watches, GINT_TO_POINTER(event->wd));
     if (event->mask & IN_Q_OVERFLOW) {
-        g_hash_table_foreach(watcher->watches, doubt_watch, GINT_TO_POINTER(true));
+        g_hash_table_foreach(watcher->watches, invalidate_watch, GINT_TO_POINTER(true));
     } else if (watch && (event->mask & (IN_IGNORED | IN_UNMOUNT))) {
-        doubt_watch(NULL, watch, NULL);
+        invalidate_watch(NULL, watch, NULL);
     } else if (watch) {
-        PfLink *link = g_hash_table_lookup(watch->links, event->len ? event->name : ITSELF);
-        if (link)
-            count_opens(&link->activity, event->mask);
+        PfSubject *subject =
+            g_hash_table_lookup(watch->subjects, event->len ? event->name : ITSELF);
+        if (subject)
+            count_opens(&subject->activity, event->mask);
         if (event->mask & (IN_OPEN | IN_CLOSE_NOWRITE))
             return;
-        touch(link, event->mask);
-        touch(g_hash_table_lookup(watch->links, ANY_NAME), 0);
+        touch(subject, event->mask);
+        touch(g_hash_table_lookup(watch->subjects, ANY_NAME), 0);
     }
 }
 
@@ -157,7 +157,7 @@ void pf_watcher_drain(PfWatcher *watcher)
     poll(fds, G_N_ELEMENTS(fds), 0);
     if (fds[1].revents) {
         g_clear_pointer(&watcher->mounts, g_ptr_array_unref);
-        g_hash_table_foreach(watcher->watches, doubt_watch, NULL);
+        g_hash_table_foreach(watcher->watches, invalidate_watch, NULL);
     }
     if (fds[0].revents)
         read_events(watcher);
@@ -190,12 +190,6 @@ static Watch *watch_for(PfWatcher *watcher, int descriptor)
     return watch;
 }
 
-static void add_mark(GArray *marks, PfLink *link, uint64_t changes)
-{
-    link->marks++;
-    g_array_append_vals(marks, &(PfMark){link, changes}, 1);
-}
-
 bool pf_watcher_mark(PfWatcher *watcher, int fd, PfWatchKind kind, const char *name, GArray *marks)
 {
     if (watcher->events < 0)
@@ -207,34 +201,34 @@ bool pf_watcher_mark(PfWatcher *watcher, int fd, PfWatchKind kind, const char *n
         return false;
 
     Watch *watch = watch_for(watcher, descriptor);
-    watch->doubted = false;
     name = kinds[kind].name ? kinds[kind].name : name;
-    PfLink *link = g_hash_table_lookup(watch->links, name);
-    if (!link) {
-        link = g_new0(PfLink, 1);
-        link->watch = watch;
-        link->name = g_strdup(name);
-        g_hash_table_insert(watch->links, link->name, link);
+    PfSubject *subject = g_hash_table_lookup(watch->subjects, name);
+    if (!subject) {
+        subject = g_new0(PfSubject, 1);
+        subject->watch = watch;
+        subject->name = g_strdup(name);
+        g_hash_table_insert(watch->subjects, subject->name, subject);
     }
-    add_mark(marks, link, link->changes);
+    subject->marks++;
+    g_array_append_vals(marks, &(PfMark){subject, subject->changes}, 1);
     return true;
 }
 
 static void mark_clear(void *data)
 {
-    PfLink *link = ((PfMark *)data)->link;
-    Watch *watch = link->watch;
+    PfSubject *subject = ((PfMark *)data)->subject;
+    Watch *watch = subject->watch;
     PF_LOCK(&watch->watcher->lock);
-    if (--link->marks)
+    if (--subject->marks)
         return;
-    g_hash_table_remove(watch->links, link->name);
-    g_free(link->name);
-    g_free(link);
-    if (g_hash_table_size(watch->links))
+    g_hash_table_remove(watch->subjects, subject->name);
+    g_free(subject->name);
+    g_free(subject);
+    if (g_hash_table_size(watch->subjects))
         return;
     inotify_rm_watch(watch->watcher->events, watch->descriptor);
     g_hash_table_remove(watch->watcher->watches, GINT_TO_POINTER(watch->descriptor));
-    g_hash_table_unref(watch->links);
+    g_hash_table_unref(watch->subjects);
     g_free(watch);
 }
 
@@ -245,46 +239,31 @@ GArray *pf_marks_new(void)
     return marks;
 }
 
-void pf_marks_add_copy(GArray *marks, const PfMark *mark)
-{
-    PF_LOCK(&mark->link->watch->watcher->lock);
-    add_mark(marks, mark->link, mark->changes);
-}
-
-bool pf_marks_add_anew(GArray *marks, const PfMark *mark)
-{
-    PfLink *link = mark->link;
-    PF_LOCK(&link->watch->watcher->lock);
-    if (!link->watch->doubted)
-        add_mark(marks, link, link->changes);
-    return !link->watch->doubted;
-}
-
 bool pf_mark_holds(const PfMark *mark)
 {
-    return mark->link->changes == mark->changes;
+    return mark->subject->changes == mark->changes;
 }
 
 PfActivity pf_mark_activity(const PfMark *mark)
 {
-    PF_LOCK(&mark->link->watch->watcher->lock);
-    return mark->link->activity;
+    PF_LOCK(&mark->subject->watch->watcher->lock);
+    return mark->subject->activity;
 }
 
 void pf_mark_count_writer(const PfMark *mark, bool found)
 {
-    PF_LOCK(&mark->link->watch->watcher->lock);
+    PF_LOCK(&mark->subject->watch->watcher->lock);
     /* If the mark no longer holds, the writer may have left since. */
     if (!pf_mark_holds(mark))
         return;
-    mark->link->activity.counted = true;
-    mark->link->activity.opens = MAX(mark->link->activity.opens, found);
+    mark->subject->activity.counted = true;
+    mark->subject->activity.opens = MAX(mark->subject->activity.opens, found);
 }
 
 void pf_mark_break(const PfMark *mark)
 {
-    PF_LOCK(&mark->link->watch->watcher->lock);
-    touch(mark->link, 0);
+    PF_LOCK(&mark->subject->watch->watcher->lock);
+    touch(mark->subject, 0);
 }
 
 static const PfMount *find_mount(const GPtrArray *mounts, uint64_t id)

@@ -4,7 +4,7 @@
 #include "base/base.h"
 
 typedef struct PfWatcher PfWatcher; /* a shared value, safe across threads */
-typedef struct PfLink PfLink;
+typedef struct PfSubject PfSubject;
 
 /* What to listen to. */
 typedef enum {
@@ -30,9 +30,9 @@ typedef struct {
     bool stray;     /* the last write came while `opens` was 0, so it may be too low */
 } PfActivity;
 
-/* One watched thing, as it was at one moment. */
+/* How many changes a watched name or file had had at one moment. It holds until the next. */
 typedef struct {
-    PfLink *link;
+    PfSubject *subject;
     uint64_t changes;
 } PfMark;
 
@@ -49,9 +49,6 @@ uint64_t pf_watcher_epoch(PfWatcher *watcher);
 /* Starts listening at `fd`, and appends a PfMark to `marks`. `name` is for STEP and LAST. */
 bool pf_watcher_mark(PfWatcher *watcher, int fd, PfWatchKind kind, const char *name, GArray *marks);
 GArray *pf_marks_new(void);
-void pf_marks_add_copy(GArray *marks, const PfMark *mark);
-/* Marks the same thing as it is now, with no system call. Fails if its watch may be gone. */
-bool pf_marks_add_anew(GArray *marks, const PfMark *mark);
 bool pf_mark_holds(const PfMark *mark);
 PfActivity pf_mark_activity(const PfMark *mark);
 /* Tells whether /proc showed a writer, who may have opened the file before it was watched. */

@@ -1,4 +1,4 @@
-#include "source/look.h"
+#include "source/observation.h"
 
 #include "base/io.h"
 #include "base/path.h"
@@ -14,7 +14,7 @@
 /* A mapping can change a file and leave its times alone, so they are trusted only this long. */
 #define TRUST_IN_TIMES PF_SECOND
 /* open() makes a name before the kernel counts its writer, who may be held up in between. */
-#define NEWBORN (200 * PF_MS)
+#define JUST_CREATED (200 * PF_MS)
 /* Within one tick of a file system's clock, a second change can leave the times as they were. */
 #define FINE_TICK (20 * PF_MS)
 #define COARSE_TICK (2 * PF_SECOND)
@@ -71,24 +71,24 @@ static PfActivity activity_of(const GArray *marks)
     return both;
 }
 
-static bool is_newborn(const struct statx *st)
+static bool is_just_created(const struct statx *st)
 {
     int64_t age = age_of(st->stx_mask & STATX_BTIME ? st->stx_btime : st->stx_ctime);
-    return !st->stx_size && ABS(age) < NEWBORN;
+    return !st->stx_size && ABS(age) < JUST_CREATED;
 }
 
 /* Unknown on a network, and for another user's file, whose writers we may not inspect. */
-static PfSave ask_for_writers(const PfLook *look, const PfWalk *walk)
+static PfSave ask_for_writers(const PfObservation *seen, const PfWalk *walk)
 {
     if (!walk->local)
         return PF_SAVE_UNKNOWN;
     /* A search that began after the last change serves, so many new files share one. */
     int64_t changed =
-        look->identity.changed / 1000 + (walk->st.stx_ctime.tv_nsec ? FINE_TICK : COARSE_TICK);
+        seen->identity.changed / 1000 + (walk->st.stx_ctime.tv_nsec ? FINE_TICK : COARSE_TICK);
     pf_auto(PfWriters) writers = pf_writers_since(changed);
-    if (writers && pf_writers_hold(writers, look->identity.device, look->identity.inode)) {
+    if (writers && pf_writers_hold(writers, seen->identity.device, seen->identity.inode)) {
         pf_set(&writers, pf_writers_since(INT64_MAX), pf_unref); /* it may have left since */
-        if (writers && pf_writers_hold(writers, look->identity.device, look->identity.inode))
+        if (writers && pf_writers_hold(writers, seen->identity.device, seen->identity.inode))
             return PF_SAVE_BEGUN;
     }
     return writers && (geteuid() == 0 || geteuid() == walk->st.stx_uid) ? PF_SAVE_DONE
@@ -96,38 +96,38 @@ static PfSave ask_for_writers(const PfLook *look, const PfWalk *walk)
 }
 
 /* A new file whose last change was not a write has been renamed into place. */
-static bool was_renamed(const PfLook *look, const PfLook *before)
+static bool was_renamed(const PfObservation *seen, const PfObservation *before)
 {
-    return look->identity.size && look->identity.changed > look->identity.modified &&
-           (!before || before->identity.inode != look->identity.inode);
+    return seen->identity.size && seen->identity.changed > seen->identity.modified &&
+           (!before || before->identity.inode != seen->identity.inode);
 }
 
-/* Unknown if only time can tell. A descriptor of our own would count as an open. */
-static PfSave judge_save(PfLook *look, const PfWalk *walk)
+/* Whether a save is under way. The caller must not have the file open, or it counts as a writer. */
+static PfSave judge_save(PfObservation *seen, const PfWalk *walk)
 {
     if (ABS(age_of(walk->st.stx_ctime)) >= SAVE_IS_OVER)
         return PF_SAVE_DONE;
     PfActivity heard = walk->watched ? activity_of(walk->marks) : (PfActivity){0};
     if (heard.save == PF_SAVE_BEGUN)
-        look->since = heard.since;
+        seen->since = heard.since;
     if (heard.save == PF_SAVE_DONE ||
         (heard.save == PF_SAVE_CLOSED && !heard.opens && !heard.stray))
         return PF_SAVE_DONE;
     if ((heard.save == PF_SAVE_BEGUN && heard.opens) ||
-        (heard.save != PF_SAVE_CLOSED && is_newborn(&walk->st)))
+        (heard.save != PF_SAVE_CLOSED && is_just_created(&walk->st)))
         return PF_SAVE_BEGUN;
 
-    PfSave found = ask_for_writers(look, walk);
+    PfSave found = ask_for_writers(seen, walk);
     if (found == PF_SAVE_BEGUN && walk->watched)
         pf_mark_count_writer(from_end(walk->marks, 1), true);
     return found == PF_SAVE_UNKNOWN ? heard.save : found;
 }
 
-static bool has_changed(const PfLook *look, const PfWalk *walk)
+static bool has_changed(const PfObservation *seen, const PfWalk *walk)
 {
     struct statx after = walk->st;
     PfIdentity now = identify(walk->fd, &after);
-    return now.size != look->identity.size || now.modified != look->identity.modified;
+    return now.size != seen->identity.size || now.modified != seen->identity.modified;
 }
 
 static bool read_bytes(PfFile *file, const PfWalk *walk, PfText *likely)
@@ -146,58 +146,58 @@ static bool read_bytes(PfFile *file, const PfWalk *walk, PfText *likely)
     return true;
 }
 
-/* The marks come last: a writer who has just left may have written after the read. */
-static PfSave judge_watched(PfLook *look, PfWalk *walk, PfWatcher *watcher)
+/* Checks the marks last, since a writer may have written more and left after we read the file. */
+static PfSave judge_watched(PfObservation *seen, PfWalk *walk, PfWatcher *watcher)
 {
-    bool changed = has_changed(look, walk);
+    bool changed = has_changed(seen, walk);
     pf_watcher_drain(watcher);
     /* Older kernels count even our O_PATH as an open. Otherwise it stays, to keep the inode. */
     if (activity_of(walk->marks).opens) {
         pf_close(&walk->fd);
         pf_watcher_drain(watcher);
     }
-    PfSave save = changed ? PF_SAVE_BEGUN : judge_save(look, walk);
+    PfSave save = changed ? PF_SAVE_BEGUN : judge_save(seen, walk);
     pf_watcher_drain(watcher);
     return pf_mark_holds(from_end(walk->marks, 1)) ? save : PF_SAVE_BEGUN;
 }
 
 /* Within one tick a write can leave no trace in the times, so a young file is read once more. */
-static PfSave judge_unwatched(PfLook *look, const PfWalk *walk)
+static PfSave judge_unwatched(PfObservation *seen, const PfWalk *walk)
 {
-    PfSave save = judge_save(look, walk);
-    if (save == PF_SAVE_DONE && !look->aged && look->file->bytes) {
+    PfSave save = judge_save(seen, walk);
+    if (save == PF_SAVE_DONE && !seen->settled && seen->file->bytes) {
         pf_autofd int fd = open(pf_fd_path(walk->fd).path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-        if (fd >= 0 && !holds_bytes(fd, look->file->bytes))
+        if (fd >= 0 && !holds_bytes(fd, seen->file->bytes))
             return PF_SAVE_BEGUN;
     }
-    return has_changed(look, walk) ? PF_SAVE_BEGUN : save;
+    return has_changed(seen, walk) ? PF_SAVE_BEGUN : save;
 }
 
-static void read_file(PfLook *look, PfWalk *walk, PfWatcher *watcher, const PfLook *before,
-                      PfText *likely)
+static void read_file(PfObservation *seen, PfWalk *walk, PfWatcher *watcher,
+                      const PfObservation *before, PfText *likely)
 {
-    PfFile *file = look->file;
+    PfFile *file = seen->file;
     pf_walk_watch(walk, watcher, PF_WATCH_CONTENTS, NULL);
-    look->identity = identify(walk->fd, &walk->st);
+    seen->identity = identify(walk->fd, &walk->st);
     int64_t age = age_of(walk->st.stx_ctime);
     bool fine = walk->local && walk->st.stx_ctime.tv_nsec;
-    look->aged = walk->st.stx_size && age > (fine ? FINE_TICK : COARSE_TICK);
-    look->read_at = pf_now();
-    if (!walk->watched && before && before->aged && before->file->bytes &&
-        same_identity(look->identity, before->identity) &&
-        look->read_at - before->read_at < TRUST_IN_TIMES) {
+    seen->settled = walk->st.stx_size && age > (fine ? FINE_TICK : COARSE_TICK);
+    seen->read_at = pf_now();
+    if (!walk->watched && before && before->settled && before->file->bytes &&
+        same_identity(seen->identity, before->identity) &&
+        seen->read_at - before->read_at < TRUST_IN_TIMES) {
         file->bytes = pf_ref(before->file->bytes);
-        look->read_at = before->read_at;
+        seen->read_at = before->read_at;
         return;
     }
     if (!read_bytes(file, walk, likely))
         return;
 
-    PfSave save = walk->watched ? judge_watched(look, walk, watcher) : judge_unwatched(look, walk);
+    PfSave save = walk->watched ? judge_watched(seen, walk, watcher) : judge_unwatched(seen, walk);
     bool known_whole = likely && file->bytes == likely;
-    look->blind = save == PF_SAVE_UNKNOWN && ABS(age) < PF_BLIND_PAUSE && !known_whole &&
-                  !was_renamed(look, before);
-    look->partial = save == PF_SAVE_BEGUN || look->blind;
+    seen->guessed = save == PF_SAVE_UNKNOWN && ABS(age) < PF_STILL_TIME && !known_whole &&
+                    !was_renamed(seen, before);
+    seen->partial = save == PF_SAVE_BEGUN || seen->guessed;
 }
 
 static void read_listing(PfFile *file, PfWalk *walk, PfWatcher *watcher)
@@ -215,7 +215,7 @@ static void read_listing(PfFile *file, PfWalk *walk, PfWatcher *watcher)
     file->bytes = pf_text_from(g_strjoinv(NULL, (char **)names->pdata));
 }
 
-/* A file went no later than its folder last changed, or than we heard of it. */
+/* When a missing file was removed, at the latest: its folder's last change, or the event's time. */
 static int64_t missing_since(const PfWalk *walk)
 {
     int64_t since = pf_now() - MAX(age_of(walk->st.stx_ctime), 0);
@@ -225,46 +225,32 @@ static int64_t missing_since(const PfWalk *walk)
     return heard ? MIN(since, heard) : since;
 }
 
-/* After most edits, the way to the file's folder is as it was. */
-static bool find_trail(const PfLook *before, PfTrail *trail)
+static void observation_clear(void *data)
 {
-    if (!before || !before->watched || !before->file->bytes)
-        return false;
-    *trail = (PfTrail){before->file->real, before->identity.inode, before->file->links,
-                       (PfMark *)before->marks->data, before->marks->len - 2};
-    for (guint i = 0; i < trail->steps; i++)
-        if (!pf_mark_holds(&trail->marks[i]))
-            return false;
-    return true;
+    PfObservation *seen = data;
+    pf_unref(seen->file);
+    g_array_unref(seen->marks);
 }
 
-static void look_clear(void *data)
-{
-    PfLook *look = data;
-    pf_unref(look->file);
-    g_array_unref(look->marks);
-}
-
-PfLook *pf_look(PfWatcher *watcher, const char *path, PfReadKind kind, const PfLook *before,
-                PfText *likely)
+PfObservation *pf_observe(PfWatcher *watcher, const char *path, PfReadKind kind,
+                          const PfObservation *before, PfText *likely)
 {
     bool to_file = kind == PF_READ_SOURCE || kind == PF_READ_DATA;
     g_auto(PfWalk) walk;
-    PfTrail trail;
-    pf_walk(&walk, watcher, path, to_file, to_file && find_trail(before, &trail) ? &trail : NULL);
+    pf_walk(&walk, watcher, path, to_file);
 
-    PfLook *look = pf_new(PfLook, look_clear);
-    PfFile *file = look->file = pf_file_new(path, kind);
+    PfObservation *seen = pf_new(PfObservation, observation_clear);
+    PfFile *file = seen->file = pf_file_new(path, kind);
     mode_t mode = walk.st.stx_mode;
-    look->since = pf_now();
+    seen->since = pf_now();
     if (walk.error) {
-        look->since = missing_since(&walk);
+        seen->since = missing_since(&walk);
         file->error = g_steal_pointer(&walk.error);
     } else {
         file->mode = mode;
         file->owner = walk.st.stx_uid;
         if (to_file && S_ISREG(mode))
-            read_file(look, &walk, watcher, before, likely);
+            read_file(seen, &walk, watcher, before, likely);
         else if (to_file)
             pf_error_set(&file->error, PF_ERROR_INVALID, "is %s, not a regular file",
                          S_ISDIR(mode) ? "a folder" : "a FIFO, socket or device");
@@ -275,47 +261,47 @@ PfLook *pf_look(PfWatcher *watcher, const char *path, PfReadKind kind, const PfL
     }
     file->real = g_strdup(walk.real->str);
     pf_strings_extend(file->links, walk.links);
-    look->marks = g_steal_pointer(&walk.marks);
+    seen->marks = g_steal_pointer(&walk.marks);
     /* An I/O error or a lack of descriptors can pass without any event. */
-    look->watched = walk.watched && !(file->error && file->error->code == PF_ERROR_FAILED);
-    return look;
+    seen->watched = walk.watched && !(file->error && file->error->code == PF_ERROR_FAILED);
+    return seen;
 }
 
-bool pf_look_holds(const PfLook *look)
+bool pf_observation_holds(const PfObservation *seen)
 {
-    for (guint i = 0; look->watched && i < look->marks->len; i++)
-        if (!pf_mark_holds(&g_array_index(look->marks, PfMark, i)))
+    for (guint i = 0; seen->watched && i < seen->marks->len; i++)
+        if (!pf_mark_holds(&g_array_index(seen->marks, PfMark, i)))
             return false;
-    return look->watched;
+    return seen->watched;
 }
 
-bool pf_look_is_superseded(const PfLook *look)
+bool pf_observation_is_superseded(const PfObservation *seen)
 {
-    for (guint i = 1; look->watched && i <= MIN(look->marks->len, 2); i++) {
-        const PfMark *mark = from_end(look->marks, i);
+    for (guint i = 1; seen->watched && i <= MIN(seen->marks->len, 2); i++) {
+        const PfMark *mark = from_end(seen->marks, i);
         if (!pf_mark_holds(mark) && pf_mark_activity(mark).save >= PF_SAVE_CLOSED)
             return true;
     }
     return false;
 }
 
-bool pf_look_needs_count(const PfLook *look)
+bool pf_observation_needs_count(const PfObservation *seen)
 {
-    return !activity_of(look->marks).counted;
+    return !activity_of(seen->marks).counted;
 }
 
-void pf_look_count_writers(const PfLook *look, const PfWriters *writers)
+void pf_observation_count_writers(const PfObservation *seen, const PfWriters *writers)
 {
-    pf_mark_count_writer(from_end(look->marks, 1),
-                         pf_writers_hold(writers, look->identity.device, look->identity.inode));
+    pf_mark_count_writer(from_end(seen->marks, 1),
+                         pf_writers_hold(writers, seen->identity.device, seen->identity.inode));
 }
 
-bool pf_look_is_open(const PfLook *look)
+bool pf_observation_is_open(const PfObservation *seen)
 {
-    return activity_of(look->marks).opens;
+    return activity_of(seen->marks).opens;
 }
 
-void pf_look_break(const PfLook *look)
+void pf_observation_break(const PfObservation *seen)
 {
-    pf_mark_break(from_end(look->marks, 1));
+    pf_mark_break(from_end(seen->marks, 1));
 }
