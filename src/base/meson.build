@@ -2,7 +2,6 @@ base_sources = files(
   'base.c',
   'clock.c',
   'closer.c',
-  'delta.c',
   'digest.c',
   'io.c',
   'json.c',

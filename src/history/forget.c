@@ -5,8 +5,8 @@
  * forget adds a line to a list: a hash of the agent and the session. A turn notes how long the list
  * was when it was written, and is not recorded if its session was listed after that.
  */
-#include "history/folder.h"
-#include "history/store.h"
+#include "history/private.h"
+#include "state/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* The history's schema, and its health. */
-#include "history/store.h"
+#include "history/private.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* A record's way in: through the spool, and from there into the tables. */
-#include "history/store.h"
+#include "history/private.h"
 
 #include <assert.h>
 #include <inttypes.h>

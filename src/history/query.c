@@ -1,5 +1,5 @@
 /* Reading the history. */
-#include "history/store.h"
+#include "history/private.h"
 
 #define SELECTED                                                                              \
     " FROM records JOIN texts ON texts.id = text JOIN texts AS digest ON digest.id = sources" \

@@ -1,5 +1,5 @@
 /* Takes records away once they are past keepDays or keepMiB. */
-#include "history/store.h"
+#include "history/private.h"
 
 #define LONGEST_LOG ((int64_t)(4 * PF_MIB))
 #define LONGEST_BATCH ((int64_t)(8 * PF_MIB))

@@ -1,4 +1,5 @@
 core_sources += files(
+  'delta.c',
   'edit.c',
   'lines.c',
   'rules.c',

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/delta.h"
+#include "rules/delta.h"
 
 typedef struct PfRules PfRules;
 

@@ -24,7 +24,7 @@ static PfText *read_for_router(void *data, const char *written, GError **error)
     if (reader->recall) {
         g_autofree char *key = input_key(reader, path);
         PfText *good;
-        reader->incomplete |= !pf_recall_input(reader->service, key, &good);
+        reader->incomplete |= !pf_last_good_recall(reader->service->last_good, key, &good);
         return good;
     }
     PfFile *file = pf_inputs_read(reader->inputs, path, PF_READ_DATA);
@@ -39,7 +39,7 @@ static void keep_inputs(const Reader *reader)
         g_autofree char *key = input_key(reader, file->path);
         PfText *text = pf_file_decoded(file, NULL);
         if (text || pf_file_is_missing(file))
-            pf_keep_input(reader->service, key, text);
+            pf_last_good_keep(reader->service->last_good, key, text);
     }
 }
 
@@ -52,7 +52,7 @@ static void keep_keys(const Reader *reader, const char *agent, char **keys)
 {
     g_autofree char *key = keys_key(reader, agent);
     pf_auto(PfText) lines = pf_lines_join(keys);
-    pf_journal_keep(reader->service->journal, key, lines);
+    pf_last_good_keep(reader->service->last_good, key, lines);
 }
 
 static char **last_good(Reader *reader, PfRouter *router, const PfQuestion *question,
@@ -69,7 +69,9 @@ static char **last_good(Reader *reader, PfRouter *router, const PfQuestion *ques
     if (previous && previous->keys)
         return g_strdupv(previous->keys);
     g_autofree char *key = question->agent ? keys_key(reader, question->agent) : NULL;
-    pf_auto(PfText) lines = key ? pf_journal_recall(reader->service->journal, key) : NULL;
+    pf_auto(PfText) lines = NULL;
+    if (key)
+        pf_last_good_recall(reader->service->last_good, key, &lines);
     return lines ? pf_lines_split(lines->str, lines->len) : NULL;
 }
 

@@ -108,8 +108,7 @@ static void journal(const Change *change)
         .from = pf_rules_fingerprint(change->book->rules),
         .to = pf_rules_fingerprint(change->rules),
     };
-    bool posted = service->options.resident && pf_journal_post(service->journal, &entry);
-    if (!posted && !pf_journal_add(service->journal, &entry, NULL))
+    if (!pf_journal_add(service->journal, &entry, NULL))
         return;
     PF_LOCK(&service->lock);
     pf_replace(&service->written, change->rules);

@@ -14,7 +14,7 @@ static bool has_rules(const char *router, const void *rules)
 /* Erases what is kept under "KIND ROUTER ..." for each router that is not in force. */
 static void drop_unused(PfService *service, const PfRouters *routers, const char *kind)
 {
-    g_autoptr(GPtrArray) keys = pf_journal_kept_keys(service->journal, kind);
+    g_autoptr(GPtrArray) keys = pf_last_good_keys(service->last_good, kind);
     g_autofree char *prefix = NULL;
     PF_EACH (char, key, keys) {
         if (prefix && g_str_has_prefix(key, prefix))
@@ -22,7 +22,7 @@ static void drop_unused(PfService *service, const PfRouters *routers, const char
         g_autofree char *name = g_strndup(key + strlen(kind), strcspn(key + strlen(kind), " "));
         pf_set(&prefix, g_strconcat(kind, name, " ", NULL), g_free);
         if (!g_hash_table_contains(routers->by_name, name))
-            pf_drop_inputs(service, prefix);
+            pf_last_good_drop(service->last_good, prefix);
     }
 }
 
@@ -36,11 +36,11 @@ static void remember(PfService *service, const PfRouters *routers, char **earlie
     PF_EACH_STRING (line, earlier) {
         g_autofree char *prefix = g_strdup_printf("input %.*s ", (int)strcspn(line, " "), line);
         if (!g_ptr_array_find_with_equal_func(routers->in_force, line, g_str_equal, NULL))
-            pf_drop_inputs(service, prefix);
+            pf_last_good_drop(service->last_good, prefix);
     }
     drop_unused(service, routers, "input ");
     drop_unused(service, routers, "keys ");
-    pf_keep_input(service, IN_FORCE, now);
+    pf_last_good_keep(service->last_good, IN_FORCE, now);
 }
 
 PfRouters *pf_dropins_load(PfService *service, const PfWorld *world, const PfWorld *old,
@@ -60,7 +60,7 @@ PfRouters *pf_dropins_load(PfService *service, const PfWorld *world, const PfWor
     pf_strings_add(reserved, "agent"); /* a variable */
     pf_strings_extend_strv(reserved, settings->context_fields);
     pf_auto(PfText) kept = NULL;
-    pf_recall_input(service, IN_FORCE, &kept);
+    pf_last_good_recall(service->last_good, IN_FORCE, &kept);
     g_auto(GStrv) earlier = kept ? pf_lines_split(kept->str, kept->len) : NULL;
 
     PfRouterPlan plan = {

@@ -17,8 +17,8 @@ static void ego_file_clear(void *data)
 static void keep(PfService *service, const char *path, PfText *text)
 {
     pf_auto(PfText) where = pf_text_new(path, strlen(path));
-    pf_keep_input(service, LAST_TEXT, text);
-    pf_keep_input(service, LAST_PATH, where);
+    pf_last_good_keep(service->last_good, LAST_TEXT, text);
+    pf_last_good_keep(service->last_good, LAST_PATH, where);
 }
 
 /* An ego file made of the keys that 0.1 kept for each agent and field. */
@@ -29,10 +29,11 @@ static PfText *recall_old_keys(PfService *service, char *const *fields)
     g_autoptr(GHashTable) agents = pf_table_new(NULL);
     PF_EACH_STRING (field, fields) {
         g_autofree char *prefix = g_strdup_printf("keys %s ", field);
-        g_autoptr(GPtrArray) names = pf_journal_kept_keys(service->journal, prefix);
+        g_autoptr(GPtrArray) names = pf_last_good_keys(service->last_good, prefix);
         PF_EACH (char, name, names) {
             const char *id = name + strlen(prefix);
-            pf_auto(PfText) lines = pf_journal_recall(service->journal, name);
+            pf_auto(PfText) lines = NULL;
+            pf_last_good_recall(service->last_good, name, &lines);
             g_auto(GStrv) keys = lines ? pf_lines_split(lines->str, lines->len) : NULL;
             if (!g_hash_table_contains(agents, id))
                 g_hash_table_insert(agents, g_strdup(id), cJSON_AddObjectToObject(scope, id));
@@ -49,7 +50,7 @@ static void migrate(PfService *service, const char *path, char *const *fields)
     PF_EACH_STRING (field, fields) {
         g_autofree char *key = g_strjoin(" ", "input", field, path, NULL);
         if (!text)
-            pf_recall_input(service, key, &text);
+            pf_last_good_recall(service->last_good, key, &text);
     }
     pf_auto(PfText) keys = text ? recall_old_keys(service, fields) : NULL;
     pf_auto(PfEgo) answers = keys ? pf_ego_parse(path, keys, fields, NULL, NULL) : NULL;
@@ -64,12 +65,12 @@ static PfEgo *recall(PfService *service, const char *path, char *const *fields, 
 {
     pf_auto(PfText) text = NULL;
     pf_auto(PfText) where = NULL;
-    if (!pf_recall_input(service, LAST_PATH, &where)) {
+    if (!pf_last_good_recall(service->last_good, LAST_PATH, &where)) {
         migrate(service, path, fields);
-        pf_recall_input(service, LAST_PATH, &where);
+        pf_last_good_recall(service->last_good, LAST_PATH, &where);
     }
     *same_path = where && g_str_equal(where->str, path);
-    return pf_recall_input(service, LAST_TEXT, &text) && text
+    return pf_last_good_recall(service->last_good, LAST_TEXT, &text) && text
                ? pf_ego_parse(path, text, fields, NULL, NULL)
                : NULL;
 }

@@ -9,7 +9,6 @@ core_sources += files(
   'egofile.c',
   'service.c',
   'explain.c',
-  'lastgood.c',
   'moved.c',
   'preview.c',
   'prompt.c',

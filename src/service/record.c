@@ -53,5 +53,6 @@ void pf_service_flush(PfService *service, GPtrArray *problems)
 {
     pf_history_problems(service->history, problems);
     pf_journal_problems(service->journal, problems);
+    pf_last_good_problems(service->last_good, problems);
     pf_moved_note_home(&service->folders);
 }

@@ -16,9 +16,9 @@ static void service_clear(void *data)
 {
     PfService *service = data;
     g_queue_clear_full(&service->refusals, pf_unref);
-    void *values[] = {service->sessions, service->fleet,   service->strangers, service->turns,
-                      service->kept,     service->rosters, service->world,     service->written,
-                      service->sources,  service->history, service->journal};
+    void *values[] = {service->sessions,  service->fleet,   service->strangers, service->turns,
+                      service->last_good, service->rosters, service->world,     service->written,
+                      service->sources,   service->history, service->journal};
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
         pf_unref(values[i]);
     g_free(service->changer);
@@ -38,7 +38,7 @@ PfService *pf_service_new(const PfFolders *folders, PfServiceOptions options)
     service->fleet = pf_lru_new(options.resident ? FLEET_CACHE : SMALL_CACHE);
     service->strangers = pf_lru_new(SMALL_CACHE);
     service->turns = pf_lru_new(SMALL_CACHE);
-    service->kept = pf_lru_new(4 * PF_MAX_DATA);
+    service->last_good = pf_last_good_new(folders->state);
     service->rosters = pf_lru_new(1024);
     return service;
 }
@@ -84,6 +84,7 @@ void pf_service_tidy(PfService *service)
     pf_routing_catch_up(service, world);
     pf_routers_tidy(world->routers);
     pf_history_tidy(service->history);
+    pf_last_good_tidy(service->last_good);
     pf_journal_tidy(service->journal, world->setup->settings->keep_days);
 }
 

@@ -15,7 +15,7 @@ typedef struct {
 static bool was_in_force(PfService *service, const char *key)
 {
     pf_auto(PfText) good = NULL;
-    pf_recall_input(service, key, &good);
+    pf_last_good_recall(service->last_good, key, &good);
     return good && strchr(good->str, '"');
 }
 
@@ -31,12 +31,13 @@ static void *load_file(PfService *service, PfSetup *setup, const Format *format,
 
     void *value = fault ? NULL : format->parse(format->name, text, &fault);
     if (value && !format->shipped)
-        pf_keep_input(service, key, text);
+        pf_last_good_keep(service->last_good, key, text);
     if (value)
         return value;
 
     pf_auto(PfText) good = NULL;
-    if (pf_recall_input(service, key, &good) && (value = format->parse(format->name, good, NULL)))
+    if (pf_last_good_recall(service->last_good, key, &good) &&
+        (value = format->parse(format->name, good, NULL)))
         pf_strings_add(setup->problems, "%s; the last good version stays in force%s",
                        fault->message, missing ? " (for the defaults, write {} to the file)" : "");
     else

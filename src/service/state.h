@@ -5,7 +5,8 @@
 #include "compose/compose.h"
 #include "compose/matcher.h"
 #include "config/ego.h"
-#include "history/journal.h"
+#include "journal/journal.h"
+#include "lastgood/lastgood.h"
 #include "router/routers.h"
 #include "service/service.h"
 
@@ -102,7 +103,7 @@ struct PfService {
     PfLru *fleet;     /* of PfSlot, for agents that something is set up for */
     PfLru *strangers; /* for the others, apart so that made-up ids push out no real one */
     PfLru *turns;
-    PfLru *kept;    /* of PfText: last good inputs, as the journal also has them */
+    PfLastGood *last_good;
     PfLru *rosters; /* of PfAnswer: the agents that each router knows of */
     _Atomic int64_t builds, served, changes, refused, unrecorded;
 
@@ -124,12 +125,6 @@ void pf_world_problems(const PfWorld *world, GPtrArray *problems);
 
 /* setup.c */
 PfSetup *pf_setup_load(PfService *service, bool first);
-
-/* lastgood.c. A `text` of NULL stands for a file that was absent. */
-void pf_keep_input(PfService *service, const char *key, PfText *text);
-bool pf_recall_input(PfService *service, const char *key, PfText **text);
-/* Erases each one whose key starts with `prefix`. */
-void pf_drop_inputs(PfService *service, const char *prefix);
 
 /* egofile.c */
 PfEgoFile *pf_ego_file_load(PfService *service, const PfSettings *settings);

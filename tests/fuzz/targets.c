@@ -5,7 +5,7 @@
 #include "config/settings.h"
 #include "fs/rulename.h"
 #include "history/history.h"
-#include "history/journal.h"
+#include "journal/journal.h"
 #include "mcp/mcp.h"
 #include "router/wire.h"
 #include "rules/edit.h"

@@ -174,12 +174,10 @@ def test_a_corrupt_journal_is_set_aside_and_rules_can_still_change(site):
     assert "set aside" in site.run("render", "ada").stderr
 
 
-def test_a_change_on_the_mount_keeps_its_author_through_a_crash_and_a_locked_journal(site):
+def test_a_change_on_the_mount_keeps_its_author_through_a_crash(site):
     site.mount()
-    with closing(sqlite3.connect(site.state / "journal.db")) as other:
-        other.execute("BEGIN IMMEDIATE")
-        site.sh(f"echo {A} > rules/role:x; echo {B} >> rules/role:x")
-        site.kill()
+    site.sh(f"echo {A} > rules/role:x; echo {B} >> rules/role:x")
+    site.kill()
     assert [entry["via"] for entry in entries(site)] == ["mount (bash)"] * 2
     site.run("rules", "undo")
     assert site.stored_rules() == {**START, "role:x": A}
@@ -201,9 +199,12 @@ def test_a_journal_that_is_lost_under_the_daemon_gets_all_the_rules_again(site):
     assert site.run("render", "ada").stdout == "A\n\nB\n\nC\n"
 
 
-def test_a_change_that_the_spool_lost_is_logged_as_an_outside_edit(site):
+def test_a_change_that_a_locked_journal_missed_is_logged_as_an_outside_edit(site):
     site.mount()
-    site.sh(f"echo {A} > rules/role:x; : > {site.state}/journal-1.spool; echo {B} > rules/role:y")
+    with closing(sqlite3.connect(site.state / "journal.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        site.sh(f"echo {A} > rules/role:x")
+    site.sh(f"echo {B} > rules/role:y")
     changed = [change["rule"] for entry in entries(site) for change in entry["changes"]]
     assert sorted(changed) == ["role:x", "role:y"]
     site.run("rules", "undo", "--to", "0")

@@ -1,7 +1,7 @@
 /* What depends on the passing of hours and days, or on a crash at one exact point. */
 #include "unit.h"
 
-#include "history/journal.h"
+#include "lastgood/lastgood.h"
 #include "service/sessions.h"
 
 #include <unistd.h>
@@ -97,20 +97,20 @@ static bool folder_holds(const char *folder, const char *text)
 
 static void a_dropped_answer_leaves_the_list_and_the_disk(void **state)
 {
-    pf_auto(PfJournal) journal = pf_journal_new(*state);
+    pf_auto(PfLastGood) good = pf_last_good_new(*state);
     pf_auto(PfText) secret = text_of("PRIVATE");
     pf_auto(PfText) plain = text_of("public");
-    pf_journal_tidy(journal, 30);
-    assert_true(pf_journal_keep(journal, "file * a", secret));
-    assert_true(pf_journal_keep(journal, "file * é", plain));
-    assert_true(pf_journal_keep(journal, "file b", plain));
-    assert_true(pf_journal_drop(journal, "file * a"));
-    assert_true(pf_journal_drop(journal, "never kept"));
+    pf_last_good_tidy(good);
+    pf_last_good_keep(good, "file * a", secret);
+    pf_last_good_keep(good, "file * é", plain);
+    pf_last_good_keep(good, "file b", plain);
+    pf_last_good_drop(good, "file * a");
+    pf_last_good_drop(good, "never kept");
 
-    g_autoptr(GPtrArray) keys = pf_journal_kept_keys(journal, "file * ");
+    g_autoptr(GPtrArray) keys = pf_last_good_keys(good, "file * ");
     assert_int_equal(keys->len, 1);
     assert_string_equal(keys->pdata[0], "file * é");
-    pf_journal_tidy(journal, 30);
+    pf_last_good_tidy(good);
     assert_false(folder_holds(*state, "PRIVATE"));
     assert_true(folder_holds(*state, "public"));
 }

@@ -1,5 +1,5 @@
 /* Reading the journal: the rules as last seen, the changes, and the way back. */
-#include "history/store.h"
+#include "journal/private.h"
 
 #include <inttypes.h>
 
@@ -19,7 +19,7 @@ static bool read_fingerprint(PfDb *db, uint64_t *fingerprint)
 
 bool pf_journal_fingerprint(PfJournal *journal, uint64_t *fingerprint, bool *seen, GError **error)
 {
-    if (!pf_journal_settle(journal, error))
+    if (!pf_journal_migrate(journal, error))
         return false;
     pf_db_begin(journal->db, PF_DB_READ);
     *seen = read_fingerprint(journal->db, fingerprint);
@@ -38,7 +38,7 @@ static GPtrArray *collect(PfDb *db, sqlite3_stmt *row)
 GPtrArray *pf_journal_rules(PfJournal *journal, bool *seen, GError **error)
 {
     PfDb *db = journal->db;
-    pf_journal_settle(journal, NULL); /* in an emergency, older rules are better than none */
+    pf_journal_migrate(journal, NULL); /* in an emergency, older rules are better than none */
     pf_db_begin(db, PF_DB_READ);
     *seen = read_fingerprint(db, &(uint64_t){0});
     g_autoptr(GPtrArray) deltas = collect(db, pf_db_query(db, "SELECT name, value FROM rules", ""));
@@ -65,7 +65,7 @@ cJSON *pf_journal_list(PfJournal *journal, int64_t limit, GError **error)
 {
     PfDb *db = journal->db;
     g_autoptr(cJSON) list = cJSON_CreateArray();
-    if (!pf_journal_settle(journal, error))
+    if (!pf_journal_migrate(journal, error))
         return NULL;
     pf_db_begin(db, PF_DB_READ);
     sqlite3_stmt *change = pf_db_query(db,
@@ -92,7 +92,7 @@ GPtrArray *pf_journal_rewind(PfJournal *journal, int64_t *to, GError **error)
 {
     PfDb *db = journal->db;
     bool named = *to >= 0;
-    if (!pf_journal_settle(journal, error))
+    if (!pf_journal_migrate(journal, error))
         return NULL;
     pf_db_begin(db, PF_DB_READ);
     int64_t oldest = MAX(pf_db_run(db, "SELECT min(id) FROM changes", "") - 1, 0);

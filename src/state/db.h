@@ -1,6 +1,6 @@
 /*
  * One SQLite file in the state folder. It opens on first use, and again after any trouble. A
- * corrupt file is set aside, and one from a newer version is left alone. Private to history/.
+ * corrupt file is set aside, and one from a newer version is left alone.
  *
  * Work goes between pf_db_begin() and pf_db_end(), which keep other threads out. After the first
  * failure, queries do nothing and give no rows, and pf_db_end() rolls back and tells why: with

@@ -1,4 +1,4 @@
-#include "base/delta.h"
+#include "rules/delta.h"
 
 static void delta_free(void *data)
 {

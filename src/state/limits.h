@@ -1,11 +1,13 @@
 /*
  * The limits that records are erased by. Erasing cannot be undone, so a change that would erase
  * more (a lower setting, a later clock) counts only once it has lasted; one that erases less counts
- * at once. What has lasted is stored, so short commands share it. Private to history/.
+ * at once. What has lasted is stored, so short commands share it.
  */
 #pragma once
 
-#include "history/db.h"
+#include "state/db.h"
+
+#define PF_DAY_MS INT64_C(86400000)
 
 /*
  * The SQL that adds this to a schema. If the table `rows` is not empty, the limits that it was kept

@@ -1,11 +1,11 @@
 /*
  * Where a record goes first. Appending to this file is one write and waits for no database lock, so
  * the caller is not held up and the record still survives kill -9. Records move on into a database
- * in batches, and before anything reads it. Private to history/; safe across threads and processes.
+ * in batches, and before anything reads it. Safe across threads and processes.
  */
 #pragma once
 
-#include "history/db.h"
+#include "state/db.h"
 
 #define PF_SPOOL_FIELDS 8 /* at most, in a record */
 
@@ -40,3 +40,4 @@ typedef bool PfSpoolFunc(const char *const *fields, bool stored, void *data);
 
 /* Calls `store` within one transaction of `db`, and then empties the spool. */
 bool pf_spool_settle(PfSpool *spool, PfDb *db, PfSpoolFunc *store, void *data, GError **error);
+void pf_spool_remove_if_empty(PfSpool *spool);

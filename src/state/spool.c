@@ -1,7 +1,7 @@
-#include "history/spool.h"
+#include "state/spool.h"
 
 #include "base/io.h"
-#include "history/folder.h"
+#include "state/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -187,4 +187,14 @@ bool pf_spool_settle(PfSpool *spool, PfDb *db, PfSpoolFunc *store, void *data, G
         return settle(&move, error);
     g_propagate_error(error, g_steal_pointer(&first));
     return false;
+}
+
+void pf_spool_remove_if_empty(PfSpool *spool)
+{
+    PfSpoolState state;
+    if (access(spool->path, F_OK) < 0 || !pf_spool_lock(spool, &state, NULL))
+        return;
+    if (!state.size)
+        unlink(spool->path);
+    pf_spool_unlock(spool);
 }

@@ -3,11 +3,9 @@
 
 #include "base/lru.h"
 #include "history/history.h"
-#include "history/journal.h"
-#include "history/limits.h"
-#include "history/spool.h"
+#include "state/limits.h"
+#include "state/spool.h"
 
-#define PF_DAY_MS INT64_C(86400000)
 #define PF_RECORD_FIELDS 8
 
 struct PfHistory {
@@ -39,16 +37,3 @@ void pf_history_apply_limits(PfHistory *history);
 
 /* forget.c: whether the record's turn was written before a forget. Needs the spool's lock. */
 bool pf_history_is_forgotten(const PfHistory *history, const PfRecord *record);
-
-struct PfJournal {
-    PfDb *db;
-    PfSpool *spool;
-    int64_t prune_at;
-    atomic_bool stale_log;  /* the write-ahead log may hold an answer that is no longer kept */
-    atomic_bool stale_file; /* and so may the file's unused space */
-};
-
-/* journal.c: moves the entries that were posted into the database. */
-bool pf_journal_settle(PfJournal *journal, GError **error);
-/* kept.c: takes the answers that were dropped or replaced off the disk. */
-void pf_journal_scrub(PfJournal *journal);

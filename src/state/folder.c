@@ -1,4 +1,4 @@
-#include "history/folder.h"
+#include "state/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>

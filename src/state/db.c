@@ -1,8 +1,8 @@
-#include "history/db.h"
+#include "state/db.h"
 
 #include "base/io.h"
 #include "base/strings.h"
-#include "history/folder.h"
+#include "state/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -385,12 +385,21 @@ GPtrArray *pf_db_set_aside(PfDb *db)
     return paths;
 }
 
+/* Two connections to one file would otherwise each report what is wrong with it. */
+static void add_once(GPtrArray *problems, char *problem)
+{
+    if (!g_ptr_array_find_with_equal_func(problems, problem, g_str_equal, NULL))
+        pf_strings_add(problems, "%s", problem);
+    g_free(problem);
+}
+
 void pf_db_problems(PfDb *db, GPtrArray *problems)
 {
     g_autoptr(GPtrArray) paths = pf_db_set_aside(db);
     PF_EACH (char, path, paths)
-        pf_strings_add(problems, "a corrupt history was set aside; move or delete %s*", path);
+        add_once(problems,
+                 g_strdup_printf("a corrupt history was set aside; move or delete %s*", path));
     PF_LOCK(&db->lock);
     if (db->trouble)
-        pf_strings_add(problems, PF_UNWRITABLE "%s", db->trouble);
+        add_once(problems, g_strconcat(PF_UNWRITABLE, db->trouble, NULL));
 }

@@ -1,4 +1,4 @@
-/* The state folder. Private to history/. */
+/* The state folder. */
 #pragma once
 
 #include "base/base.h"

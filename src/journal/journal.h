@@ -1,10 +1,7 @@
-/*
- * Every change to the rules, the rules as last seen, and other last good answers: journal.db.
- * Safe across threads and processes.
- */
+/* Every change to the rules, and the rules as last seen. Safe across threads and processes. */
 #pragma once
 
-#include "base/delta.h"
+#include "rules/delta.h"
 
 typedef struct PfJournal PfJournal; /* a shared value */
 
@@ -23,8 +20,6 @@ typedef struct {
 } PfJournalEntry;
 
 bool pf_journal_add(PfJournal *journal, const PfJournalEntry *entry, GError **error);
-/* The same through the spool, which is quicker. The entry has a `who` and a `via`. */
-bool pf_journal_post(PfJournal *journal, const PfJournalEntry *entry);
 
 /* The fingerprint once a change was missed. It fits no rules, so they are compared in full. */
 #define PF_JOURNAL_BEHIND 1
@@ -41,18 +36,6 @@ cJSON *pf_journal_list(PfJournal *journal, int64_t limit, GError **error);
  */
 GPtrArray *pf_journal_rewind(PfJournal *journal, int64_t *to, GError **error);
 
-/*
- * Last good answers. pf_journal_recall() gives NULL if there is none, or on any trouble. One that
- * is replaced or dropped leaves the disk at the next upkeep, or when the journal is freed.
- */
-bool pf_journal_keep(PfJournal *journal, const char *key, const PfText *value);
-PfText *pf_journal_recall(PfJournal *journal, const char *key);
-/* Succeeds too if nothing is kept under `key`. */
-bool pf_journal_drop(PfJournal *journal, const char *key);
-/* The keys that start with `prefix`, sorted. None on any trouble. */
-GPtrArray *pf_journal_kept_keys(PfJournal *journal, const char *prefix);
-
 /* Upkeep, for one thread to call every second or so. Keeps `days` of changes, or 1,000. */
 void pf_journal_tidy(PfJournal *journal, int64_t days);
-/* Moves on what was posted, and tries a write if the last one failed. */
 void pf_journal_problems(PfJournal *journal, GPtrArray *problems);

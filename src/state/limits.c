@@ -1,4 +1,4 @@
-#include "history/limits.h"
+#include "state/limits.h"
 
 #include <sys/sysinfo.h>
 

@@ -1,0 +1,5 @@
+core_sources += files(
+  'journal.c',
+  'oldspool.c',
+  'replay.c',
+)
