@@ -1,11 +1,11 @@
-/* The files that a router reads through the daemon. A text crosses the wire once a version. */
+/* The files that a router reads through the daemon. Each version is sent only once. */
 #include "host/host.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define FILES_KEPT 16 /* between calls */
+#define FILES_CACHED 16 /* between calls */
 
 typedef struct Copy {
     struct Copy *next; /* newer first, so a path's older versions are never found */
@@ -24,7 +24,7 @@ static Copy *find(const char *path)
     return copy;
 }
 
-static const Copy *keep(const char *path, PfFrame *frame)
+static const Copy *add_copy(const char *path, PfFrame *frame)
 {
     const char *version = pf_frame_next(frame, NULL);
     const char *text = pf_frame_next(frame, version);
@@ -54,16 +54,16 @@ int pf_host_read(struct pf_call *call, const char *path, struct pf_file *file)
     if (pf_frame_type(&frame) == PF_WIRE_FAILED)
         return call->fail(call, "%s", pf_frame_next(&frame, NULL));
     if (!copy || strcmp(pf_frame_next(&frame, NULL), version) != 0)
-        copy = keep(path, &frame);
+        copy = add_copy(path, &frame);
     *file = copy->file;
     return 1;
 }
 
 void pf_host_end_call(void)
 {
-    int kept = 0;
+    int count = 0;
     for (Copy **link = &copies, *copy; (copy = *link);) {
-        if (find(copy->path) == copy && kept++ < FILES_KEPT) {
+        if (find(copy->path) == copy && count++ < FILES_CACHED) {
             link = &copy->next;
             continue;
         }

@@ -15,7 +15,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define MAX_ANSWER (128 << 20) /* beyond any limit of the daemon's, which has the last word */
+#define MAX_ANSWER (128 << 20) /* only bounds our memory: the daemon's limits are lower */
 
 static char **arguments;
 static PfFrame answer;

@@ -1,4 +1,4 @@
-/* Runs an executable router once. The daemon keeps the deadline, and kills us with the child. */
+/* Runs an executable router once. At the deadline the daemon kills us and the child. */
 #include "host/host.h"
 
 #include <ctype.h>

@@ -1,135 +1,112 @@
 #include "router/dropin.h"
 
-#include "base/io.h"
 #include "base/path.h"
+#include "router/program.h"
+#include "router/routerfile.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
+/* A load that crashed or hung may have met a passing shortage, so it is tried again. */
+#define FIRST_RETRY PF_SECOND
+#define FIRST_RETRY_AFTER_HANG (60 * PF_SECOND) /* since readers wait for each try */
 
-/* An executable that holds this text, in a comment for instance, runs for turns. */
-#define WANTS_TURN "prismfacet: wants-turn"
-/* How runner.mjs starts its refusal when this Node is too old. */
-#define UNFIT_NODE "needs Node"
+#define FOR_TURNS " for-turns"  /* ends the `in_force` line of such a router */
+#define UNFIT_NODE "needs Node" /* how runner.mjs starts its refusal when this Node is too old */
 
-static const char *const script_endings[] = {"ts", "js", "mjs", NULL};
-static const char *const other_endings[] = {
-    "a",   "backup", "bak",  "c",   "cc",  "cjs",  "cpp", "d",    "disabled", "go",   "h",
-    "hpp", "json",   "lock", "log", "md",  "new",  "o",   "old",  "orig",     "part", "rej",
-    "rs",  "rst",    "save", "swp", "tmp", "toml", "txt", "yaml", "yml",      NULL,
-};
-static const char *const other_names[] = {"readme", "license", "copying", "makefile", NULL};
-
-char *pf_dropin_name(const char *file_name)
+static void dropin_clear(void *data)
 {
-    g_autofree char *lower = g_ascii_strdown(file_name, -1);
-    char *ending = lower;
-    const char *stem = strsep(&ending, ".");
-    bool is_router =
-        g_ascii_isalnum(*stem) && pf_is_word(stem, "_-") && !g_strv_contains(other_names, stem) &&
-        (!ending || (pf_is_word(ending, "") && !g_strv_contains(other_endings, ending)));
-    return is_router ? g_strndup(file_name, strlen(stem)) : NULL;
+    PfDropin *dropin = data;
+    g_free(dropin->name);
+    pf_unref(dropin->file);
+    g_free(dropin->label);
+    pf_unref(dropin->program);
+    g_free(dropin->version);
+    g_clear_error(&dropin->fault);
+    pf_unref(dropin->loaded);
+    pf_unref(dropin->stand_in);
 }
 
-bool pf_dropin_is_misnamed(const char *file_name)
+const char *pf_dropin_earlier_version(const PfRouterPlan *plan, const char *name)
 {
-    if (strchr("._#", *file_name) || strstr(file_name, ".d.") || strstr(file_name, ".test.") ||
-        strstr(file_name, ".spec."))
-        return false;
-    g_autofree char *name = pf_dropin_name(file_name);
-    return g_str_has_suffix(file_name, ".cjs") ||
-           (!name && pf_dropin_kind(file_name) != PF_ROUTER_EXECUTABLE);
+    PF_EACH_STRING (line, plan->earlier)
+        if (g_str_has_prefix(line, name) && line[strlen(name)] == ' ')
+            return line;
+    return NULL;
 }
 
-PfRouterKind pf_dropin_kind(const char *file_name)
+/* PF_ERROR_NOT_FOUND means that there is no Node fit to run the file. */
+static GError *explain(const GError *failure, PfRouterKind kind)
 {
-    const char *dot = strrchr(file_name, '.');
-    if (dot && g_str_equal(dot, ".so"))
-        return PF_ROUTER_MODULE;
-    return dot && g_strv_contains(script_endings, dot + 1) ? PF_ROUTER_SCRIPT
-                                                           : PF_ROUTER_EXECUTABLE;
-}
-
-static bool check_writers(const PfFile *file, const char *what, GError **error)
-{
-    bool sticky = S_ISDIR(file->mode) && (file->mode & S_ISVTX);
-    if (file->owner != 0 && file->owner != geteuid())
-        return pf_fail(
-            error, PF_ERROR_DENIED,
-            "refused, because %s is writable by another user, its owner (uid %u); chown it", what,
-            file->owner);
-    if ((file->mode & (S_IWGRP | S_IWOTH)) && !sticky)
-        return pf_fail(error, PF_ERROR_DENIED,
-                       "refused, because %s is writable by other users; run chmod go-w on it",
-                       what);
-    return true;
-}
-
-bool pf_dropin_check(const PfFile *file, PfInputs *inputs, GError **error)
-{
-    if (file->error)
-        return pf_fail(error, PF_ERROR_DENIED, "%s", file->error->message);
-    g_autofree char *listed_in = g_path_get_dirname(file->path);
-    g_autofree char *lies_in = g_path_get_dirname(file->real);
-    return check_writers(file, "it", error) &&
-           check_writers(pf_inputs_read(inputs, listed_in, PF_READ_PLACE), "its folder", error) &&
-           check_writers(pf_inputs_read(inputs, lies_in, PF_READ_PLACE), "its folder", error);
-}
-
-static char **command_for(const PfFile *file, PfRouterKind kind, const char *home)
-{
-    GPtrArray *argv = pf_strings_new();
-    if (kind == PF_ROUTER_SCRIPT) {
-        const char *node = g_getenv("PRISMFACET_NODE");
-        pf_strings_add(argv, "%s", node ? node : "node");
-        pf_strings_add(argv, "--no-warnings");
-        g_ptr_array_add(argv, pf_path_shipped("runner.mjs"));
-        pf_strings_add(argv, "%s", file->real);
-        pf_strings_add(argv, "%s", strrchr(file->path, '.') + 1);
-        return pf_strings_end(argv);
-    }
-    g_ptr_array_add(argv, pf_path_shipped("router-host"));
-    if (kind == PF_ROUTER_MODULE) {
-        pf_strings_add(argv, "load");
-        pf_strings_add(argv, "%s", pf_fd_path(PF_CODE_FD).path);
-    } else {
-        bool turn = memmem(file->bytes->str, file->bytes->len, WANTS_TURN, strlen(WANTS_TURN));
-        pf_strings_add(argv, turn ? "run-for-turns" : "run");
-        pf_strings_add(argv, "%s", file->path);
-        pf_strings_add(argv, "%s", home);
-    }
-    return pf_strings_end(argv);
-}
-
-static PfProgram *start(const PfFile *file, PfRouterKind kind, const char *home, PfImports *imports,
-                        GError **error)
-{
-    /* Loaded code needs a copy: `cp` over the file would crash it, and a bad version replace it. */
-    int code = -1;
-    if (kind != PF_ROUTER_EXECUTABLE && (code = pf_io_memory_file(file->bytes, error)) < 0)
-        return NULL;
-    pf_auto(PfProgram) program = pf_program_new(command_for(file, kind, home), home, code, imports);
-    return pf_program_load(program, error) ? g_steal_pointer(&program) : NULL;
-}
-
-PfProgram *pf_dropin_load(const PfFile *file, const char *home, PfImports *imports, GError **error)
-{
-    PfRouterKind kind = pf_dropin_kind(strrchr(file->path, '/'));
-    g_autoptr(GError) failure = NULL;
-    PfProgram *program = start(file, kind, home, imports, &failure);
-    if (!program && pf_imports_were_overtaken(imports)) {
-        g_clear_error(&failure);
-        program = start(file, kind, home, imports, &failure);
-    }
-    if (program)
-        return program;
-
     if (kind == PF_ROUTER_SCRIPT && failure->code == PF_ERROR_NOT_FOUND)
-        return pf_fail_null(error, PF_ERROR_NOT_FOUND,
-                            "%s, and there is none: put it on PATH or set PRISMFACET_NODE",
-                            UNFIT_NODE);
+        return g_error_new(PF_ERROR, PF_ERROR_NOT_FOUND,
+                           UNFIT_NODE ", and there is none: put it on PATH or set PRISMFACET_NODE");
     if (g_str_has_prefix(failure->message, UNFIT_NODE))
-        return pf_fail_null(error, PF_ERROR_NOT_FOUND, "%s", failure->message);
+        return g_error_new_literal(PF_ERROR, PF_ERROR_NOT_FOUND, failure->message);
     bool cut = kind == PF_ROUTER_MODULE && g_str_has_prefix(failure->message, "crashed");
-    return pf_fail_null(error, failure->code == PF_ERROR_DENIED ? PF_ERROR_INVALID : failure->code,
-                        "does not load: %s%s", failure->message, cut ? "; is it half copied?" : "");
+    return g_error_new(PF_ERROR, failure->code, "does not load: %s%s", failure->message,
+                       cut ? "; is it half copied?" : "");
+}
+
+static void plan_retry(PfDropin *dropin, const PfDropin *last_try)
+{
+    if (g_error_matches(dropin->fault, PF_ERROR, PF_ERROR_FAILED))
+        dropin->retry_after = FIRST_RETRY;
+    else if (g_error_matches(dropin->fault, PF_ERROR, PF_ERROR_BUSY))
+        dropin->retry_after = FIRST_RETRY_AFTER_HANG;
+    if (dropin->retry_after && last_try)
+        dropin->retry_after = MAX(dropin->retry_after, 2 * last_try->retry_after);
+    dropin->retry_at = dropin->retry_after ? pf_now() + dropin->retry_after : INT64_MAX;
+}
+
+static bool is_unchanged(const PfDropin *old, const PfRouterPlan *plan, const PfFile *file)
+{
+    return old && old->file == file && old->program && !plan->reload &&
+           g_str_equal(pf_router_spec(old->fault ? old->stand_in : old->loaded)->ego, plan->ego) &&
+           pf_program_imports_hold(old->program);
+}
+
+PfDropin *pf_dropin_update(PfDropin *old, const PfRouterPlan *plan, const char *name, PfFile *file,
+                           GError *refusal, PfSources *sources)
+{
+    bool same = !refusal && is_unchanged(old, plan, file);
+    if (same && pf_now() < old->retry_at)
+        return pf_ref(old);
+
+    PfDropin *dropin = pf_new(PfDropin, dropin_clear);
+    const char *file_name = strrchr(file->path, '/') + 1;
+    const char *earlier = pf_dropin_earlier_version(plan, name);
+    PfRouterKind kind = pf_routerfile_kind(file_name);
+    if (!refusal)
+        dropin->program =
+            pf_program_new(pf_routerfile_command(file, plan->home), plan->home,
+                           kind == PF_ROUTER_EXECUTABLE ? NULL : file->bytes, sources);
+    g_autoptr(GError) failure = NULL;
+    GError *fault = dropin->fault =
+        refusal || pf_program_load(dropin->program, &failure) ? refusal : explain(failure, kind);
+    dropin->name = g_strdup(name);
+    dropin->file = pf_ref(file);
+    dropin->label = g_strdup(pf_path_shorten(plan->home, file->path));
+    *(fault ? &dropin->stand_in : &dropin->loaded) = pf_router_new(&(PfRouterSpec){
+        .name = name,
+        .kind = kind,
+        .file = dropin->label,
+        .ego = plan->ego,
+        .program = fault ? NULL : dropin->program,
+        .fault = fault ? fault->message : NULL,
+        .for_turns = earlier && g_str_has_suffix(earlier, FOR_TURNS),
+    });
+    dropin->version =
+        fault ? g_strdup(earlier)
+              : g_strdup_printf("%s %s %.16s%s", name, file_name, pf_file_digest(file)->hex,
+                                pf_router_wants_turn(dropin->loaded) ? FOR_TURNS : "");
+    plan_retry(dropin, same ? old : NULL);
+
+    /* An executable runs from its file, so no earlier version of it is left to fall back on. */
+    if (fault && old && old->loaded && pf_router_spec(old->loaded)->kind != PF_ROUTER_EXECUTABLE)
+        dropin->loaded = pf_ref(old->loaded);
+    return dropin;
+}
+
+bool pf_dropin_holds(const PfDropin *dropin)
+{
+    return (dropin->retry_at == INT64_MAX || pf_now() < dropin->retry_at) &&
+           (!dropin->program || pf_program_imports_hold(dropin->program));
 }

@@ -1,18 +1,27 @@
-/* From a file in routers/ to a program that has loaded. Private to router/. */
+/* One router's file, and what came of loading it. Private to router/. */
 #pragma once
 
-#include "router/program.h"
-#include "source/source.h"
+#include "router/routers.h"
 
-/* The router's name, or NULL if a file of this name is a source, a backup, a note or the like. */
-char *pf_dropin_name(const char *file_name);
-/* Whether a file that is no router was probably meant to be one. */
-bool pf_dropin_is_misnamed(const char *file_name);
-PfRouterKind pf_dropin_kind(const char *file_name);
+/* A shared, immutable value. */
+typedef struct {
+    char *name;
+    PfFile *file;
+    char *label;         /* how messages name the file */
+    PfProgram *program;  /* made from `file`, or NULL if that was refused */
+    char *version;       /* the line for `in_force`, or NULL if no version has ever loaded */
+    GError *fault;       /* why `file` is not in force */
+    PfRouter *loaded;    /* from `file` or an earlier version of it, or NULL */
+    PfRouter *stand_in;  /* always fails; in force when nothing has loaded */
+    int64_t retry_after; /* or 0 for never */
+    int64_t retry_at;
+} PfDropin;
 
-/* Refuses a file that another user could change. Reads its folders through `inputs`. */
-bool pf_dropin_check(const PfFile *file, PfInputs *inputs, GError **error);
-
-/* Notes in `imports` what it loads, even if it fails. PF_ERROR_NOT_FOUND means that there is no
- * Node fit to run it. */
-PfProgram *pf_dropin_load(const PfFile *file, const char *home, PfImports *imports, GError **error);
+/* Loads `file`, or returns `old` if nothing changed. With a `refusal`, which it takes, runs
+ * nothing. */
+PfDropin *pf_dropin_update(PfDropin *old, const PfRouterPlan *plan, const char *name, PfFile *file,
+                           GError *refusal, PfSources *sources);
+/* False once an imported file has changed, or a failed load is due for another try. */
+bool pf_dropin_holds(const PfDropin *dropin);
+/* The line of `plan->earlier` for the router `name`, or NULL. */
+const char *pf_dropin_earlier_version(const PfRouterPlan *plan, const char *name);

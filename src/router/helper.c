@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define LOG_KEPT 1024
+#define LOG_TAIL 1024
 #define LOG_LIMIT (16 * PF_MIB) /* for one answer */
 #define TIME_TO_DIE (50 * PF_MS)
 
@@ -26,7 +26,7 @@ struct PfHelper {
 };
 
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER; /* guards the next two */
-static GSList *living;                                            /* of PfHelper */
+static GSList *running;                                           /* of PfHelper */
 static GSList *dying;                                             /* of pid */
 
 /* Returns the wait status. A process stuck in the kernel is left for pf_helper_reap(). */
@@ -37,7 +37,7 @@ static int stop(PfHelper *helper)
         return status;
     {
         PF_LOCK(&registry_lock);
-        living = g_slist_remove(living, helper);
+        running = g_slist_remove(running, helper);
     }
     kill(-helper->pid, SIGKILL);
     pid_t collected;
@@ -66,7 +66,7 @@ bool pf_helper_caught_on_mount(pid_t pid)
 {
     pid_t session = pid > 0 ? getsid(pid) : -1;
     PF_LOCK(&registry_lock);
-    for (GSList *link = living; link; link = link->next) {
+    for (GSList *link = running; link; link = link->next) {
         PfHelper *helper = link->data;
         if (helper->pid == session) {
             helper->on_mount = true;
@@ -166,7 +166,7 @@ PfHelper *pf_helper_start(char *const *argv, const char *folder, int code, GErro
     fcntl(lifeline, F_SETFL, O_ASYNC);
 
     PF_LOCK(&registry_lock);
-    living = g_slist_prepend(living, helper);
+    running = g_slist_prepend(running, helper);
     return g_steal_pointer(&helper);
 }
 
@@ -179,9 +179,9 @@ static void read_log(PfHelper *helper)
     if (got <= 0)
         return;
     helper->printed_size += (size_t)got;
-    g_string_append_len(helper->printed, block + MAX(got - LOG_KEPT, 0), MIN(got, LOG_KEPT));
-    if (helper->printed->len > LOG_KEPT)
-        g_string_erase(helper->printed, 0, (gssize)helper->printed->len - LOG_KEPT);
+    g_string_append_len(helper->printed, block + MAX(got - LOG_TAIL, 0), MIN(got, LOG_TAIL));
+    if (helper->printed->len > LOG_TAIL)
+        g_string_erase(helper->printed, 0, (gssize)helper->printed->len - LOG_TAIL);
 }
 
 char *pf_helper_take_log(PfHelper *helper)

@@ -24,7 +24,7 @@ const PfFrame *pf_helper_receive(PfHelper *helper, size_t limit, int64_t deadlin
 /* The end of what it printed since the last call, or NULL. */
 char *pf_helper_take_log(PfHelper *helper);
 
-/* If `pid` is a helper or a child of one, dooms that helper's answer and returns true. */
+/* If `pid` is a helper or a child of one, makes that helper's answer fail and returns true. */
 bool pf_helper_caught_on_mount(pid_t pid);
 /* Collects helpers that were slow to die. */
 void pf_helper_reap(void);

@@ -1,9 +1,9 @@
 core_sources += files(
   'dropin.c',
   'helper.c',
-  'imports.c',
   'program.c',
   'router.c',
+  'routerfile.c',
   'routers.c',
   'wire.c',
 )

@@ -1,7 +1,8 @@
 #include "router/program.h"
 
+#include "base/io.h"
+
 #include <inttypes.h>
-#include <unistd.h>
 
 #define MAX_HELPERS 64
 #define MAX_ANSWER PF_MIB
@@ -10,13 +11,16 @@
 struct PfProgram {
     char **argv;
     char *folder;
-    int code;
-    PfImports *imports;
+    PfText *code;
+    int code_fd; /* a private copy: `cp` over the file itself would crash a loaded module */
+    PfSources *sources;
+    atomic_bool import_raced; /* a file was written while a helper imported it */
     _Atomic unsigned flags;
 
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t freed;
-    GPtrArray *idle; /* of PfHelper, the most recently used last */
+    PfInputs *imports; /* replaced, never added to, since other threads may be checking it */
+    GPtrArray *idle;   /* of PfHelper, the most recently used last */
     unsigned busy;
     unsigned spare; /* the fewest that were idle since the last trim */
     char *log;
@@ -29,17 +33,21 @@ static void program_clear(void *data)
     g_strfreev(program->argv);
     g_free(program->folder);
     g_free(program->log);
-    pf_close(&program->code);
+    pf_close(&program->code_fd);
+    pf_unref(program->code);
+    pf_unref(program->sources);
     pf_unref(program->imports);
 }
 
-PfProgram *pf_program_new(char **argv, const char *folder, int code, PfImports *imports)
+PfProgram *pf_program_new(char **argv, const char *folder, PfText *code, PfSources *sources)
 {
     PfProgram *program = pf_new(PfProgram, program_clear);
     program->argv = argv;
     program->folder = g_strdup(folder);
-    program->code = code;
-    program->imports = pf_ref(imports);
+    program->code = pf_ref(code);
+    program->code_fd = -1;
+    program->sources = pf_ref(sources);
+    program->imports = pf_inputs_new(sources);
     program->idle = g_ptr_array_new_with_free_func(pf_unref);
     return program;
 }
@@ -59,6 +67,34 @@ static bool expect(const PfFrame *frame, PfWireType type, GError **error)
     return pf_fail(error, PF_ERROR_INVALID, "%.1000s", reason);
 }
 
+bool pf_program_imports_hold(PfProgram *program)
+{
+    pthread_mutex_lock(&program->lock);
+    pf_auto(PfInputs) imports = pf_ref(program->imports);
+    pthread_mutex_unlock(&program->lock);
+    return pf_inputs_hold(imports);
+}
+
+/* Takes in a PF_WIRE_IMPORTS frame. Fails if the helper read other bytes than we do. */
+static bool add_imports(PfProgram *program, const PfFrame *frame, GError **error)
+{
+    pf_auto(PfInputs) inputs = pf_inputs_new(program->sources);
+    const char *changed = NULL;
+    pf_sources_sync(program->sources);
+    for (const char *path, *digest = NULL;
+         (path = pf_frame_next(frame, digest)) && (digest = pf_frame_next(frame, path));) {
+        PfFile *file = *path == '/' ? pf_inputs_read(inputs, path, PF_READ_DATA) : NULL;
+        if (file && !g_str_equal(digest, file->bytes ? pf_file_digest(file)->hex : ""))
+            changed = path;
+    }
+    PF_LOCK(&program->lock);
+    pf_set(&program->imports, pf_inputs_union(program->imports, inputs), pf_unref);
+    if (!changed)
+        return true;
+    program->import_raced = true;
+    return pf_fail(error, PF_ERROR_FAILED, "%s was being written as it was imported", changed);
+}
+
 /* The next frame that is not about imports. */
 static const PfFrame *receive(PfProgram *program, PfHelper *helper, size_t limit, int64_t deadline,
                               GError **error)
@@ -66,21 +102,21 @@ static const PfFrame *receive(PfProgram *program, PfHelper *helper, size_t limit
     const PfFrame *frame;
     while ((frame = pf_helper_receive(helper, limit, deadline, error)) &&
            pf_frame_type(frame) == PF_WIRE_IMPORTS)
-        if (!pf_imports_add(program->imports, frame, error))
+        if (!add_imports(program, frame, error))
             return NULL;
     return frame;
 }
 
-static const PfFrame *receive_within(PfProgram *program, PfHelper *helper, int64_t patience,
+static const PfFrame *receive_within(PfProgram *program, PfHelper *helper, int64_t timeout,
                                      GError **error)
 {
-    return receive(program, helper, MAX_ANSWER, pf_now() + patience, error);
+    return receive(program, helper, MAX_ANSWER, pf_now() + timeout, error);
 }
 
-/* Fills `*helper` even if the router does not load, for the sake of its log. */
+/* Fills `*helper` even if the router does not load, so that its output can be shown. */
 static bool start(PfProgram *program, PfHelper **helper, GError **error)
 {
-    *helper = pf_helper_start(program->argv, program->folder, program->code, error);
+    *helper = pf_helper_start(program->argv, program->folder, program->code_fd, error);
     if (!*helper ||
         !expect(receive_within(program, *helper, TIME_TO_START, error), PF_WIRE_HELLO, error))
         return false;
@@ -92,10 +128,10 @@ static bool start(PfProgram *program, PfHelper **helper, GError **error)
     return true;
 }
 
-/* Claims a place. `*helper` is an idle one, or NULL if the caller is to start one. */
-static bool claim(PfProgram *program, PfHelper **helper, int64_t patience, GError **error)
+/* Waits until under MAX_HELPERS are busy. `*helper` is an idle one, or NULL: start one. */
+static bool claim(PfProgram *program, PfHelper **helper, int64_t timeout, GError **error)
 {
-    int64_t deadline = pf_now() + patience;
+    int64_t deadline = pf_now() + timeout;
     PF_LOCK(&program->lock);
     while (program->busy == MAX_HELPERS) {
         int64_t left = deadline - pf_now();
@@ -111,27 +147,40 @@ static bool claim(PfProgram *program, PfHelper **helper, int64_t patience, GErro
     return true;
 }
 
-static void release(PfProgram *program, PfHelper *helper, bool sound)
+static void release(PfProgram *program, PfHelper *helper, bool reusable)
 {
     char *log = helper ? pf_helper_take_log(helper) : NULL;
-    if (!sound)
+    if (!reusable)
         pf_unref(helper);
     PF_LOCK(&program->lock);
     if (log)
         pf_set(&program->log, log, g_free);
-    if (sound)
+    if (reusable)
         g_ptr_array_add(program->idle, helper);
     program->busy--;
     pthread_cond_signal(&program->freed);
 }
 
-bool pf_program_load(PfProgram *program, GError **error)
+static bool start_first(PfProgram *program, GError **error)
 {
     PfHelper *helper = NULL;
-    if (!claim(program, &helper, PF_ROUTER_DEADLINE, error))
-        return false;
-    bool ok = helper || start(program, &helper, error);
+    claim(program, &helper, 0, NULL);
+    bool ok = start(program, &helper, error);
     release(program, helper, ok);
+    return ok;
+}
+
+bool pf_program_load(PfProgram *program, GError **error)
+{
+    if (program->code && (program->code_fd = pf_io_memory_file(program->code, error)) < 0)
+        return false;
+    bool ok = start_first(program, error);
+    if (!ok && program->import_raced) {
+        g_clear_error(error);
+        ok = start_first(program, error);
+    }
+    if (!ok)
+        pf_close(&program->code_fd);
     return ok;
 }
 
@@ -154,44 +203,44 @@ static void answer_get(const PfFrame *get, const PfQuestion *question, PfFrame *
         pf_frame_add(reply, text->str);
 }
 
-static char **converse(PfProgram *program, PfHelper *helper, const PfFrame *frame,
-                       const PfQuestion *question, int64_t patience, GError **error)
+static char **run_question(PfProgram *program, PfHelper *helper, const PfFrame *frame,
+                           const PfQuestion *question, int64_t timeout, GError **error)
 {
     size_t limit = pf_frame_type(frame) == PF_WIRE_AGENTS ? PF_MAX_DATA : MAX_ANSWER;
-    int64_t deadline = pf_now() + patience;
+    int64_t deadline = pf_now() + timeout;
     g_auto(PfFrame) reply = {0};
-    const PfFrame *heard = NULL;
+    const PfFrame *received = NULL;
     while (pf_helper_send(helper, frame, deadline, error) &&
-           (heard = receive(program, helper, limit, deadline, error)) &&
-           pf_frame_type(heard) == PF_WIRE_GET) {
-        answer_get(g_steal_pointer(&heard), question, &reply);
+           (received = receive(program, helper, limit, deadline, error)) &&
+           pf_frame_type(received) == PF_WIRE_GET) {
+        answer_get(g_steal_pointer(&received), question, &reply);
         frame = &reply;
     }
-    if (!expect(heard, PF_WIRE_KEYS, error))
+    if (!expect(received, PF_WIRE_KEYS, error))
         return NULL;
     GPtrArray *keys = pf_strings_new();
-    for (const char *key = NULL; (key = pf_frame_next(heard, key));)
+    for (const char *key = NULL; (key = pf_frame_next(received, key));)
         if (*key)
             g_ptr_array_add(keys, g_strdup(key));
     return pf_strings_end(keys);
 }
 
 char **pf_program_ask(PfProgram *program, const PfFrame *frame, const PfQuestion *question,
-                      int64_t patience, GError **error)
+                      int64_t timeout, GError **error)
 {
     PfHelper *helper = NULL;
-    if (!claim(program, &helper, patience, error))
+    if (!claim(program, &helper, timeout, error))
         return NULL;
     g_autoptr(GError) failure = NULL;
-    char **keys = helper ? converse(program, helper, frame, question, patience, &failure) : NULL;
+    char **keys = helper ? run_question(program, helper, frame, question, timeout, &failure) : NULL;
 
-    /* An idle helper may have been killed from outside, so its death earns a second try. */
+    /* An idle helper may have been killed from outside, so a new one is asked again. */
     bool loaded = helper && (keys || failure->code != PF_ERROR_FAILED);
     if (!loaded) {
         g_clear_error(&failure);
         pf_unref(helper);
         loaded = start(program, &helper, &failure);
-        keys = loaded ? converse(program, helper, frame, question, patience, &failure) : NULL;
+        keys = loaded ? run_question(program, helper, frame, question, timeout, &failure) : NULL;
     }
     release(program, helper, keys || (loaded && failure->code == PF_ERROR_INVALID));
     if (!loaded && failure->code == PF_ERROR_INVALID)
@@ -209,7 +258,8 @@ char *pf_program_log(PfProgram *program)
 
 void pf_program_trim(PfProgram *program)
 {
-    g_autoptr(GPtrArray) unneeded = g_ptr_array_new_with_free_func(pf_unref); /* die unlocked */
+    /* Declared before the lock, so that these helpers are stopped after it is released. */
+    g_autoptr(GPtrArray) unneeded = g_ptr_array_new_with_free_func(pf_unref);
     PF_LOCK(&program->lock);
     while (unneeded->len < program->spare && program->idle->len + program->busy > 1)
         g_ptr_array_add(unneeded, g_ptr_array_steal_index(program->idle, 0));

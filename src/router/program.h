@@ -6,27 +6,29 @@
 #pragma once
 
 #include "router/helper.h"
-#include "router/imports.h"
 #include "router/router.h"
+#include "source/source.h"
 
 #define PF_ROUTER_DEADLINE (2 * PF_SECOND)
 
-/* Takes `argv`, and `code`, which is a descriptor or -1. The result is a shared value. */
-PfProgram *pf_program_new(char **argv, const char *folder, int code, PfImports *imports);
+/* Takes `argv`. Helpers get a copy of `code`, if any. The result is a shared value. */
+PfProgram *pf_program_new(char **argv, const char *folder, PfText *code, PfSources *sources);
 
 /* Starts the first helper, to learn whether the code loads. */
 bool pf_program_load(PfProgram *program, GError **error);
+/* Whether each file that a script has imported, even in a failed load, is still the same. */
+bool pf_program_imports_hold(PfProgram *program);
 /* The PF_ROUTER_ flags, once it has loaded. */
 unsigned pf_program_flags(const PfProgram *program);
 
 /*
  * Sends `frame` and serves the helper's reads until it gives keys. The error is PF_ERROR_INVALID if
- * the router itself said that it failed, and PF_ERROR_BUSY after `patience` without an answer.
+ * the router itself said that it failed, and PF_ERROR_BUSY after `timeout` without an answer.
  */
 char **pf_program_ask(PfProgram *program, const PfFrame *frame, const PfQuestion *question,
-                      int64_t patience, GError **error);
+                      int64_t timeout, GError **error);
 
 /* The last thing that any of its helpers printed, or NULL. */
 char *pf_program_log(PfProgram *program);
-/* Stops the helpers that were not needed since the last call, but for one. */
+/* Stops the helpers that were not needed since the last call, except the last one. */
 void pf_program_trim(PfProgram *program);

@@ -5,18 +5,18 @@
 
 #include <prismfacet/router.h>
 
-#define FIRST_REST (5 * PF_SECOND)
-#define LONGEST_REST (60 * PF_SECOND)
-#define MAX_RESTS 10000
-/* After this many time-outs in a row, a further agent waits only for as long as answers took. */
-#define STRIKES 16
+#define FIRST_BACKOFF (5 * PF_SECOND)
+#define LONGEST_BACKOFF (60 * PF_SECOND)
+#define MAX_BACKOFFS 10000
+/* After this many time-outs in a row, other agents wait only a few times the slowest answer. */
+#define MANY_TIMEOUTS 16
 #define SHORT_DEADLINE (250 * PF_MS)
 
-/* The time that an agent is spared the wait for a router that hung on it. */
+/* After the router hung on an agent, it is not asked about that agent for a while. */
 typedef struct {
     int64_t until;
     int64_t length;
-} Rest;
+} Backoff;
 
 struct PfRouter {
     PfRouterSpec spec;
@@ -24,8 +24,8 @@ struct PfRouter {
     GStringChunk *strings; /* holds those of `spec` */
 
     pthread_mutex_t lock; /* guards all below */
-    GHashTable *rests;    /* by agent */
-    unsigned strikes;
+    GHashTable *backoffs; /* by agent */
+    unsigned timeouts;    /* in a row */
     bool failing;
     char *last_error;
     int64_t calls, failures, last_time, total_time, longest_time, slowest_answer;
@@ -42,7 +42,7 @@ static void router_clear(void *data)
     PfRouter *router = data;
     pf_unref(router->spec.program);
     g_string_chunk_free(router->strings);
-    g_hash_table_unref(router->rests);
+    g_hash_table_unref(router->backoffs);
     g_free(router->last_error);
 }
 
@@ -60,7 +60,7 @@ PfRouter *pf_router_new(const PfRouterSpec *spec)
         .fault = spec->fault ? g_string_chunk_insert(strings, spec->fault) : NULL,
         .for_turns = spec->for_turns,
     };
-    router->rests = pf_table_new(g_free);
+    router->backoffs = pf_table_new(g_free);
     return router;
 }
 
@@ -112,26 +112,26 @@ static void frame_question(const PfRouter *router, const PfQuestion *question, P
         pf_frame_add(frame, question->message);
 }
 
-/* How long to wait for an answer about `agent`: 0 while it rests. */
-static int64_t patience_for(PfRouter *router, const char *agent, int64_t now)
+/* How long to wait for an answer about `agent`: 0 during its backoff. */
+static int64_t timeout_for(PfRouter *router, const char *agent, int64_t now)
 {
     PF_LOCK(&router->lock);
-    const Rest *rest = g_hash_table_lookup(router->rests, agent);
-    if (rest && now < rest->until)
+    const Backoff *backoff = g_hash_table_lookup(router->backoffs, agent);
+    if (backoff && now < backoff->until)
         return 0;
-    if (router->strikes < STRIKES || rest)
+    if (router->timeouts < MANY_TIMEOUTS || backoff)
         return PF_ROUTER_DEADLINE;
     return CLAMP(4 * router->slowest_answer, SHORT_DEADLINE, PF_ROUTER_DEADLINE);
 }
 
-static void start_rest(PfRouter *router, const char *agent, int64_t now)
+static void back_off(PfRouter *router, const char *agent, int64_t now)
 {
-    const Rest *last = g_hash_table_lookup(router->rests, agent);
-    int64_t length = last ? MIN(2 * last->length, LONGEST_REST) : FIRST_REST;
-    if (g_hash_table_size(router->rests) == MAX_RESTS)
-        g_hash_table_remove_all(router->rests);
-    g_hash_table_insert(router->rests, g_strdup(agent),
-                        g_memdup2(&(Rest){now + length, length}, sizeof(Rest)));
+    const Backoff *last = g_hash_table_lookup(router->backoffs, agent);
+    int64_t length = last ? MIN(2 * last->length, LONGEST_BACKOFF) : FIRST_BACKOFF;
+    if (g_hash_table_size(router->backoffs) == MAX_BACKOFFS)
+        g_hash_table_remove_all(router->backoffs);
+    g_hash_table_insert(router->backoffs, g_strdup(agent),
+                        g_memdup2(&(Backoff){now + length, length}, sizeof(Backoff)));
 }
 
 static void count_call(PfRouter *router, const char *agent, int64_t started, const GError *failure)
@@ -148,12 +148,12 @@ static void count_call(PfRouter *router, const char *agent, int64_t started, con
         pf_set(&router->last_error, g_strdup(failure->message), g_free);
     }
     if (failure && failure->code == PF_ERROR_BUSY) {
-        router->strikes++;
-        start_rest(router, agent, now);
+        router->timeouts++;
+        back_off(router, agent, now);
     } else {
-        router->strikes = 0;
+        router->timeouts = 0;
         router->slowest_answer = MAX(router->slowest_answer, router->last_time);
-        g_hash_table_remove(router->rests, agent);
+        g_hash_table_remove(router->backoffs, agent);
     }
 }
 
@@ -161,15 +161,15 @@ static char **run(PfRouter *router, const PfQuestion *question, GError **error)
 {
     const char *agent = question->agent ? question->agent : "";
     int64_t started = pf_now();
-    int64_t patience = patience_for(router, agent, started);
+    int64_t timeout = timeout_for(router, agent, started);
     if (!router->spec.program)
         return pf_fail_null(error, PF_ERROR_INVALID, "%s", router->spec.fault);
-    if (!patience)
+    if (!timeout)
         return pf_fail_null(error, PF_ERROR_BUSY, PF_HELPER_TIMED_OUT);
 
     g_auto(PfFrame) frame = {0};
     frame_question(router, question, &frame);
-    char **keys = pf_program_ask(router->spec.program, &frame, question, patience, error);
+    char **keys = pf_program_ask(router->spec.program, &frame, question, timeout, error);
     if (keys && question->agent && !pf_check_keys(keys, error)) {
         g_prefix_error(error, "gave ");
         g_clear_pointer(&keys, g_strfreev);

@@ -35,7 +35,7 @@ typedef struct {
 PfRouter *pf_router_new(const PfRouterSpec *spec);
 
 const PfRouterSpec *pf_router_spec(const PfRouter *router);
-/* Never that of another router, so it can stand for one without keeping its helpers alive. */
+/* Unique to this router. Unlike a reference, holding it does not keep the helpers alive. */
 uint64_t pf_router_serial(const PfRouter *router);
 /* Whether asking it runs the operator's code, which may be slow. */
 bool pf_router_runs_code(const PfRouter *router);

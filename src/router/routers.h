@@ -30,15 +30,13 @@ typedef struct {
 
     /* Private. */
     PfInputs *inputs;
-    int64_t retry_at;
-    GHashTable *dropins;
-    GPtrArray *imports;
+    GPtrArray *dropins; /* of PfDropin */
 } PfRouters;
 
 /*
  * Reads the folder and loads what changed since `previous`, which may be NULL. A file that does not
- * load leaves its forerunner in force, or else a router that always fails. So does one that is
- * gone while rules still name it, unless a NAME.disabled says that this is meant.
+ * load leaves its previous version in force, or else a router that always fails. So does one that
+ * is gone while rules still name it, unless a NAME.disabled says that this is meant.
  */
 PfRouters *pf_routers_load(const PfRouterPlan *plan, const PfRouters *previous, PfSources *sources);
 /* False once a file has changed, or one that did not load is due for another try. */
