@@ -143,7 +143,7 @@ void pf_draft_follow(PfDraft *draft, const PfPlace *from, const PfPlace *to)
     if (!is_at(draft, from))
         return;
     /* Renaming a temporary file has stored all that it held. */
-    if (draft->kind == PF_KIND_SCRATCH)
+    if (draft->kind == PF_KIND_TEMP)
         draft->written = draft->emptied = false;
     set_file(draft, to);
 }

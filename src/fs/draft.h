@@ -1,7 +1,7 @@
 /* What one descriptor has written to a writable file. */
 #pragma once
 
-#include "fs/tree.h"
+#include "fs/place.h"
 
 typedef enum {
     PF_AT_WRITE,   /* after a write that reached the end of the draft */

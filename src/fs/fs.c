@@ -1,14 +1,18 @@
 /* The life of a mount. */
 #include "base/mounts.h"
+#include "fs/lookups.h"
 #include "fs/loop.h"
 #include "fs/request.h"
 #include "fs/ruledir.h"
-#include "fs/tickets.h"
+#include "fs/rulefile.h"
 
 #include <fcntl.h>
 #include <malloc.h>
 #include <signal.h>
 #include <unistd.h>
+
+/* The kernel forgets names only when memory runs short, so past this many we ask it to. */
+#define MAX_NODES 50000
 
 static void negotiate(void *data, struct fuse_conn_info *connection)
 {
@@ -67,10 +71,23 @@ static void tune_heap(void)
     mallopt(M_TRIM_THRESHOLD, 32 * PF_MIB);
 }
 
+/* The kernel takes a folder's lock for this, so it runs on no thread that answers requests. */
+static void *evict_names(void *data)
+{
+    PfFs *fs = data;
+    while (pf_nodes_wait_until_crowded(fs->nodes)) {
+        uint64_t parent;
+        g_autofree char *name = pf_nodes_evict(fs->nodes, &parent);
+        if (name)
+            fuse_lowlevel_notify_inval_entry(fs->session, parent, name, strlen(name));
+    }
+    return NULL;
+}
+
 static void keep_house(PfFs *fs, const sigset_t *signals)
 {
     while (sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = 1}) < 0) {
-        pf_tickets_sweep(fs->tickets);
+        pf_lookups_sweep(fs->lookups);
         pf_service_tidy(fs->service);
         malloc_trim(0);
     }
@@ -89,29 +106,31 @@ bool pf_fs_serve(PfService *service, const PfServeOptions *options, GError **err
     g_error_free(g_error_new_literal(PF_ERROR, PF_ERROR_FAILED, ""));
 
     bool shared = options->group != PF_NO_GROUP;
-    PfFs fs = {.service = service,
-               .uid = geteuid(),
-               .gid = shared ? options->group : getegid(),
-               .started = pf_wall_time()};
+    PfFs fs = {.service = service};
     fs.session = new_session(&fs, shared);
     if (!fs.session || fuse_session_mount(fs.session, options->folder) < 0) {
         g_clear_pointer(&fs.session, fuse_session_destroy);
         return fail_to_mount(options, error);
     }
+    pf_auto(PfRuleFiles) rule_files = fs.rule_files = pf_rulefiles_new();
     pf_auto(PfRuleDir) rule_dir = fs.rule_dir = pf_ruledir_new();
-    pf_auto(PfNodes) nodes = fs.nodes = pf_nodes_new(&fs);
-    pf_auto(PfTickets) tickets = fs.tickets = pf_tickets_new();
+    pf_auto(PfNodes) nodes = fs.nodes =
+        pf_nodes_new(MAX_NODES, shared ? options->group : getegid());
+    pf_auto(PfLookups) lookups = fs.lookups = pf_lookups_new();
     pf_auto(PfHandles) handles = fs.handles = pf_handles_new();
     PfLoop *loop = pf_loop_start(fs.session);
+    pthread_t evictor;
+    pthread_create(&evictor, NULL, evict_names, &fs);
     options->ready(options->data);
 
     keep_house(&fs, &signals);
 
     pf_nodes_stop(nodes);
+    pthread_join(evictor, NULL);
     pf_loop_stop(loop);
     fuse_session_unmount(fs.session);
     fuse_session_destroy(fs.session);
-    g_autoptr(GPtrArray) unheard = pf_strings_new();
-    pf_service_flush(service, unheard);
+    g_autoptr(GPtrArray) problems = pf_strings_new();
+    pf_service_flush(service, problems);
     return true;
 }

@@ -1,69 +1,76 @@
 #include "fs/handle.h"
 
 #include "fs/draft.h"
+#include "fs/slots.h"
 
 struct PfHandles {
-    pthread_mutex_t lock; /* guards the list */
-    GQueue open;
+    pthread_mutex_t lock; /* guards all below */
+    PfSlots *open;
+    GHashTable *writers; /* the set of those in `open` that have a draft */
 };
 
 static void handles_clear(void *data)
 {
-    for (GList *link; (link = g_queue_pop_head_link(&((PfHandles *)data)->open));)
-        pf_unref(link->data);
+    PfHandles *handles = data;
+    g_hash_table_unref(handles->writers);
+    pf_unref(handles->open);
 }
 
 PfHandles *pf_handles_new(void)
 {
-    return pf_new(PfHandles, handles_clear);
+    PfHandles *handles = pf_new(PfHandles, handles_clear);
+    handles->open = pf_slots_new();
+    handles->writers = g_hash_table_new(NULL, NULL);
+    return handles;
 }
 
 static void handle_clear(void *data)
 {
     PfHandle *handle = data;
-    pf_unref(handle->version);
+    pf_unref(handle->text);
     pf_unref(handle->draft);
     g_clear_pointer(&handle->names, g_ptr_array_unref);
 }
 
-void pf_handle_open(PfFs *fs, struct fuse_file_info *info, PfHandle content)
+uint64_t pf_handle_open(PfHandles *handles, PfHandle content)
 {
     PfHandle *handle = pf_new(PfHandle, handle_clear);
     *handle = content;
-    handle->link.data = handle;
-    info->fh = (uint64_t)handle;
-    PF_LOCK(&fs->handles->lock);
-    g_queue_push_head_link(&fs->handles->open, &handle->link);
+    PF_LOCK(&handles->lock);
+    if (handle->draft)
+        g_hash_table_add(handles->writers, handle);
+    return pf_slots_add(handles->open, handle);
 }
 
-void pf_handle_close(PfFs *fs, const struct fuse_file_info *info)
+PfHandle *pf_handle_get(PfHandles *handles, uint64_t id)
 {
-    pf_auto(PfHandle) handle = pf_handle_of(info);
-    PF_LOCK(&fs->handles->lock);
-    g_queue_unlink(&fs->handles->open, &handle->link);
+    PF_LOCK(&handles->lock);
+    return pf_retain(pf_slots_get(handles->open, id));
 }
 
-PfHandle *pf_handle_of(const struct fuse_file_info *info)
+void pf_handle_close(PfHandles *handles, uint64_t id)
 {
-    return GSIZE_TO_POINTER(info->fh);
+    pf_auto(PfHandle) handle = NULL; /* declared first, so that it is freed after the unlock */
+    PF_LOCK(&handles->lock);
+    handle = pf_slots_remove(handles->open, id);
+    g_hash_table_remove(handles->writers, handle);
 }
 
 static GPtrArray *open_drafts(PfHandles *handles)
 {
     GPtrArray *drafts = g_ptr_array_new_with_free_func(pf_unref);
+    GHashTableIter iter;
     PF_LOCK(&handles->lock);
-    for (GList *link = handles->open.head; link; link = link->next) {
-        const PfHandle *handle = link->data;
-        if (handle->draft)
-            g_ptr_array_add(drafts, pf_ref(handle->draft));
-    }
+    g_hash_table_iter_init(&iter, handles->writers);
+    for (void *handle; g_hash_table_iter_next(&iter, &handle, NULL);)
+        g_ptr_array_add(drafts, pf_ref(((PfHandle *)handle)->draft));
     return drafts;
 }
 
 /* No write can slip in first: the kernel holds a file's lock while it removes or renames it. */
-void pf_handles_follow(PfFs *fs, const PfPlace *from, const PfPlace *to)
+void pf_handles_follow(PfHandles *handles, const PfPlace *from, const PfPlace *to)
 {
-    g_autoptr(GPtrArray) drafts = open_drafts(fs->handles);
+    g_autoptr(GPtrArray) drafts = open_drafts(handles);
     PF_EACH (PfDraft, draft, drafts)
         pf_draft_follow(draft, from, to);
 }

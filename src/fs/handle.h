@@ -1,24 +1,23 @@
-/* What an open file or folder holds. */
+/* The open files and folders, by id. */
 #pragma once
 
-#include "fs/tree.h"
+#include "fs/place.h"
 
-/* A shared value. One of the three is set. */
+/* A shared value. */
 typedef struct {
-    PfVersion *version; /* a reader's */
-    PfDraft *draft;     /* a writer's */
-    GPtrArray *names;   /* a folder's */
-    GList link;
+    uint64_t node;
+    PfText *text;     /* a reader's bytes */
+    PfDraft *draft;   /* or a writer's */
+    GPtrArray *names; /* or a folder's listing */
 } PfHandle;
 
-/* A shared value that holds every handle, since no RELEASE comes for those open at an unmount. */
-PfHandles *pf_handles_new(void);
+PfHandles *pf_handles_new(void); /* a shared value */
 
-/* Puts a new handle in `info`. It takes the references in `content`. */
-void pf_handle_open(PfFs *fs, struct fuse_file_info *info, PfHandle content);
-void pf_handle_close(PfFs *fs, const struct fuse_file_info *info);
-/* Borrowed, until the request is answered. */
-PfHandle *pf_handle_of(const struct fuse_file_info *info);
+/* Returns the id of a new handle, which takes over the references in `content`. */
+uint64_t pf_handle_open(PfHandles *handles, PfHandle content);
+/* A new reference, or NULL for an unknown id. */
+PfHandle *pf_handle_get(PfHandles *handles, uint64_t id);
+void pf_handle_close(PfHandles *handles, uint64_t id);
 
 /* Calls pf_draft_follow() for every open writer. */
-void pf_handles_follow(PfFs *fs, const PfPlace *from, const PfPlace *to);
+void pf_handles_follow(PfHandles *handles, const PfPlace *from, const PfPlace *to);

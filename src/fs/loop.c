@@ -33,7 +33,7 @@ struct PfLoop {
     bool has_standby;
     unsigned threads;
     unsigned spares;
-    unsigned stuck; /* threads that lost the reading and are still in their request */
+    unsigned stuck; /* threads that were replaced as the reader and are still in their request */
 };
 
 static void *work(void *data);
@@ -74,7 +74,7 @@ static void process(PfLoop *loop, const struct fuse_buf *buffer)
 }
 
 /* Returns true when another thread has taken over, and false at the end. */
-static bool lead(PfLoop *loop, struct fuse_buf *buffer)
+static bool serve(PfLoop *loop, struct fuse_buf *buffer)
 {
     while (receive(loop, buffer)) {
         /* close() does not wait for RELEASE, which the closer's next call should not overtake. */
@@ -116,8 +116,9 @@ static bool stand_by(PfLoop *loop)
     return false;
 }
 
-/* Waits to be the standby, and then to lead. Returns false if this thread is not needed. */
-static bool await_lead(PfLoop *loop, bool was_stuck)
+/* Waits to be the standby, and then the reading thread. Returns false if this thread is not needed.
+ */
+static bool await_turn_to_read(PfLoop *loop, bool was_stuck)
 {
     PF_LOCK(&loop->lock);
     loop->stuck -= was_stuck;
@@ -141,12 +142,12 @@ static bool await_lead(PfLoop *loop, bool was_stuck)
     return true;
 }
 
-static void run(PfLoop *loop, bool leads)
+static void run(PfLoop *loop, bool reads)
 {
     struct fuse_buf buffer = {0};
-    leads = leads || await_lead(loop, false);
-    while (leads)
-        leads = lead(loop, &buffer) && await_lead(loop, true);
+    reads = reads || await_turn_to_read(loop, false);
+    while (reads)
+        reads = serve(loop, &buffer) && await_turn_to_read(loop, true);
     free(buffer.mem);
     PF_LOCK(&loop->lock);
     loop->threads--;

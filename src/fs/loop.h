@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "fs/tree.h"
+#include "fs/request.h"
 
 typedef struct PfLoop PfLoop;
 

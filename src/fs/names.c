@@ -1,23 +1,16 @@
 /* The handlers for names and folders. */
+#include "fs/lookups.h"
 #include "fs/request.h"
 #include "fs/ruledir.h"
-#include "fs/tickets.h"
 #include "fs/views.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
-static void reply_entry(PfRequest *request, PfNode *node, const struct fuse_entry_param *entry)
-{
-    if (fuse_reply_entry(request->req, entry) < 0)
-        pf_node_forget(request->fs->nodes, node, 1);
-}
-
 static void look_up(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
-    PfRequest request;
-    pf_request_init(&request, req, parent);
+    PF_REQUEST(request, req, parent, NULL);
     PfFs *fs = request.fs;
     PfPlace place = pf_place_child(&request.place, name);
     if (place.kind == PF_KIND_NONE || strlen(name) > PF_FILE_NAME_MAX) {
@@ -35,27 +28,30 @@ static void look_up(fuse_req_t req, fuse_ino_t parent, const char *name)
         return;
     }
 
-    struct fuse_entry_param entry;
-    PfNode *node = pf_node_look_up(fs->nodes, request.node, &place, version, &entry);
+    /* A folder is always there. A file is looked up again on every use, which keeps it fresh. */
+    struct fuse_entry_param entry = {.attr_timeout = PF_FOREVER,
+                                     .entry_timeout = version ? 0 : PF_FOREVER};
+    entry.ino = pf_node_id(pf_node_look_up(fs->nodes, request.node, &place, version, &entry.attr));
     if (version)
-        pf_ticket_issue(fs->tickets, &place, node, version);
-    reply_entry(&request, node, &entry);
+        pf_lookups_remember(fs->lookups, &place, entry.ino, version);
+    if (fuse_reply_entry(req, &entry) < 0)
+        pf_node_forget(fs->nodes, entry.ino, 1);
 }
 
 static void forget(fuse_req_t req, fuse_ino_t id, uint64_t lookups)
 {
     PfFs *fs = fuse_req_userdata(req);
-    pf_node_forget(fs->nodes, pf_node_from_id(fs->nodes, id), lookups);
+    pf_node_forget(fs->nodes, id, lookups);
     fuse_reply_none(req);
 }
 
 /* Builds no prompt. On failure, it replies. */
-static GPtrArray *list_folder(const PfRequest *request)
+static GPtrArray *list_folder(fuse_req_t req, const PfPlace *place)
 {
     g_autoptr(GError) error = NULL;
-    GPtrArray *names = pf_place_list(&request->place, &error);
+    GPtrArray *names = pf_place_list(place, &error);
     if (!names) {
-        pf_reply(request->req, "list", &request->place, error);
+        pf_reply(req, "list", place, error);
         return NULL;
     }
     g_ptr_array_insert(names, 0, g_strdup(".."));
@@ -65,27 +61,22 @@ static GPtrArray *list_folder(const PfRequest *request)
 
 static void open_folder(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
 {
-    PfRequest request;
-    pf_request_init(&request, req, id);
-    GPtrArray *names = list_folder(&request);
-    if (!names)
-        return;
-    pf_handle_open(request.fs, info, (PfHandle){.names = names});
-    if (fuse_reply_open(req, info) < 0)
-        pf_handle_close(request.fs, info);
+    PF_REQUEST(request, req, id, NULL);
+    GPtrArray *names = list_folder(req, &request.place);
+    if (names)
+        pf_reply_open(req, info, (PfHandle){id, .names = names});
 }
 
 static void read_folder(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
                         struct fuse_file_info *info)
 {
-    PfRequest request;
-    pf_request_init(&request, req, id);
+    PF_REQUEST(request, req, id, info);
     /* A read from the start may follow a rewinddir(), which must show the folder as it is now. */
-    GPtrArray *names = offset ? pf_handle_of(info)->names : list_folder(&request);
+    GPtrArray *names = offset ? request.handle->names : list_folder(req, &request.place);
     if (!names)
         return;
     if (!offset)
-        pf_set(&pf_handle_of(info)->names, names, g_ptr_array_unref);
+        pf_set(&request.handle->names, names, g_ptr_array_unref);
     g_autofree char *buffer = g_malloc(size);
     size_t used = 0;
     for (; offset >= 0 && offset < names->len; offset++) {
@@ -105,38 +96,37 @@ static void read_folder(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset
 
 static void release_folder(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
 {
-    pf_handle_close(fuse_req_userdata(req), info);
+    PF_REQUEST(request, req, id, info);
+    pf_handle_close(request.fs->handles, info->fh);
     fuse_reply_err(req, 0);
 }
 
 static void remove_name(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
-    PfRequest request;
-    pf_request_init(&request, req, parent);
+    PF_REQUEST(request, req, parent, NULL);
     PfPlace place = pf_place_child(&request.place, name);
     g_autoptr(GError) error = NULL;
     if (place.kind == PF_KIND_NONE || !pf_kinds[place.kind].remove)
         pf_error_set(&error, PF_ERROR_DENIED, "only rules and sessions can be removed");
     else if (pf_kinds[place.kind].remove(&place, &error)) {
         pf_node_unlink(request.fs->nodes, request.node, name);
-        pf_handles_follow(request.fs, &place, NULL);
+        pf_handles_follow(request.fs->handles, &place, NULL);
     }
     pf_reply(req, "remove", &place, error);
 }
 
 static void follow_rename(const PfRequest *request, const PfPlace *from, const PfPlace *to)
 {
-    bool copied = from->kind == PF_KIND_RULE && to->kind == PF_KIND_SCRATCH;
+    bool copied = from->kind == PF_KIND_RULE && to->kind == PF_KIND_TEMP;
     pf_node_rename(request->fs->nodes, request->node, from->name, to);
-    pf_handles_follow(request->fs, to, NULL);
-    pf_handles_follow(request->fs, from, copied ? NULL : to);
+    pf_handles_follow(request->fs->handles, to, NULL);
+    pf_handles_follow(request->fs->handles, from, copied ? NULL : to);
 }
 
 static void rename_name(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_ino_t new_parent,
                         const char *new_name, unsigned flags)
 {
-    PfRequest request;
-    pf_request_init(&request, req, parent);
+    PF_REQUEST(request, req, parent, NULL);
     PfPlace from = pf_place_child(&request.place, name);
     PfPlace to = pf_place_child(&request.place, new_name);
     g_autoptr(GError) error = NULL;

@@ -1,11 +1,12 @@
 #include "fs/nodes.h"
 
-#include <sys/stat.h>
+#include "fs/slots.h"
+#include "fs/tree.h"
 
-/* The kernel forgets names only when memory runs short, so past this many we ask it to. */
-#define MAX_NODES 50000
+#include <unistd.h>
 
 struct PfNode {
+    uint64_t id;
     PfNode *parent;
     const char *agent; /* names of this node or of folders above it, which are never renamed */
     const char *session;
@@ -13,8 +14,8 @@ struct PfNode {
 
     char *name;
     PfKind kind;
-    uint64_t number;
-    uint64_t lookups; /* while there are any, the kernel holds one reference */
+    uint64_t number;  /* st_ino */
+    uint64_t lookups; /* that the kernel has yet to forget */
     int writers;
     PfDigest digest;
     size_t size;
@@ -23,14 +24,15 @@ struct PfNode {
 };
 
 struct PfNodes {
-    PfFs *fs;
+    size_t limit;
+    uid_t uid;
+    gid_t gid;
     PfNode *root;
-    pthread_t evictor;
 
     pthread_mutex_t lock; /* guards all below, and each node from `name` on */
     pthread_cond_t crowded;
     GHashTable *named; /* the node that each (parent, name) leads to */
-    GHashTable *known; /* all that the kernel holds */
+    PfSlots *known;    /* all that the kernel holds */
     GQueue by_age;     /* the most recently used first */
     bool stopping;
 };
@@ -53,16 +55,6 @@ static PfNode *find(PfNodes *nodes, PfNode *parent, const char *name)
     return g_hash_table_lookup(nodes->named, &(PfNode){.parent = parent, .name = (char *)name});
 }
 
-static fuse_ino_t id_of(const PfNodes *nodes, const PfNode *node)
-{
-    return node == nodes->root ? FUSE_ROOT_ID : (fuse_ino_t)node;
-}
-
-PfNode *pf_node_from_id(PfNodes *nodes, fuse_ino_t id)
-{
-    return id == FUSE_ROOT_ID ? nodes->root : GSIZE_TO_POINTER(id);
-}
-
 static void unqueue(PfNodes *nodes, PfNode *node)
 {
     if (node->age.data)
@@ -78,28 +70,6 @@ static void detach(PfNodes *nodes, PfNode *node)
         unqueue(nodes, node);
 }
 
-/* The kernel takes a folder's lock for this, so it runs on no thread that answers requests. */
-static void *evict(void *data)
-{
-    PfNodes *nodes = data;
-    PF_LOCK(&nodes->lock);
-    while (!nodes->stopping) {
-        if (nodes->by_age.length <= MAX_NODES) {
-            pthread_cond_wait(&nodes->crowded, &nodes->lock);
-            continue;
-        }
-        PfNode *node = g_queue_peek_tail(&nodes->by_age);
-        pf_auto(PfNode) parent = pf_ref(node->parent);
-        g_autofree char *name = g_strdup(node->name);
-        unqueue(nodes, node);
-        pthread_mutex_unlock(&nodes->lock);
-        fuse_lowlevel_notify_inval_entry(nodes->fs->session, id_of(nodes, parent), name,
-                                         strlen(name));
-        pthread_mutex_lock(&nodes->lock);
-    }
-    return NULL;
-}
-
 static void node_clear(void *data)
 {
     PfNode *node = data;
@@ -111,37 +81,61 @@ static void nodes_clear(void *data)
 {
     PfNodes *nodes = data;
     g_hash_table_unref(nodes->named);
-    g_hash_table_unref(nodes->known);
+    pf_unref(nodes->known);
     pf_unref(nodes->root);
 }
 
-PfNodes *pf_nodes_new(PfFs *fs)
+PfNodes *pf_nodes_new(size_t limit, gid_t group)
 {
     PfNodes *nodes = pf_new(PfNodes, nodes_clear);
-    nodes->fs = fs;
+    *nodes = (PfNodes){limit, geteuid(), group, .root = pf_new(PfNode, node_clear)};
+    *nodes->root =
+        (PfNode){PF_ROOT_ID, .name = g_strdup(""), .number = PF_ROOT_ID, .changed = pf_wall_time()};
     nodes->named = g_hash_table_new(hash_node, equal_nodes);
-    nodes->known = g_hash_table_new_full(NULL, NULL, pf_unref, NULL);
-    nodes->root = pf_new(PfNode, node_clear);
-    *nodes->root = (PfNode){.name = g_strdup(""), .number = FUSE_ROOT_ID, .changed = fs->started};
-    pthread_create(&nodes->evictor, NULL, evict, nodes);
+    nodes->known = pf_slots_new();
     return nodes;
+}
+
+bool pf_nodes_wait_until_crowded(PfNodes *nodes)
+{
+    PF_LOCK(&nodes->lock);
+    while (!nodes->stopping && nodes->by_age.length <= nodes->limit)
+        pthread_cond_wait(&nodes->crowded, &nodes->lock);
+    return !nodes->stopping;
 }
 
 void pf_nodes_stop(PfNodes *nodes)
 {
-    {
-        PF_LOCK(&nodes->lock);
-        nodes->stopping = true;
-        pthread_cond_signal(&nodes->crowded);
-    }
-    pthread_join(nodes->evictor, NULL);
+    PF_LOCK(&nodes->lock);
+    nodes->stopping = true;
+    pthread_cond_signal(&nodes->crowded);
 }
 
-PfPlace pf_node_place(PfNodes *nodes, PfNode *node, char name[PF_FILE_NAME_MAX + 1])
+char *pf_nodes_evict(PfNodes *nodes, uint64_t *parent)
 {
     PF_LOCK(&nodes->lock);
+    if (nodes->by_age.length <= nodes->limit)
+        return NULL;
+    PfNode *node = g_queue_peek_tail(&nodes->by_age);
+    unqueue(nodes, node);
+    *parent = node->parent->id;
+    return g_strdup(node->name);
+}
+
+PfNode *pf_node_get(PfNodes *nodes, uint64_t id, PfPlace *place, char name[PF_FILE_NAME_MAX + 1])
+{
+    PF_LOCK(&nodes->lock);
+    PfNode *node = id == PF_ROOT_ID ? nodes->root : pf_slots_get(nodes->known, id);
+    if (!node)
+        return NULL;
     g_strlcpy(name, node->name, PF_FILE_NAME_MAX + 1);
-    return (PfPlace){nodes->fs, .kind = node->kind, node->agent, node->session, name};
+    *place = (PfPlace){.kind = node->kind, node->agent, node->session, name};
+    return pf_ref(node);
+}
+
+uint64_t pf_node_id(const PfNode *node)
+{
+    return node->id;
 }
 
 uint64_t pf_node_child_number(const PfNode *parent, const char *name)
@@ -159,8 +153,9 @@ static PfNode *add(PfNodes *nodes, PfNode *parent, const PfPlace *place)
     node->agent = place->kind == PF_KIND_AGENT ? node->name : parent->agent;
     node->session = place->kind == PF_KIND_SESSION ? node->name : parent->session;
     node->number = pf_node_child_number(parent, place->name);
-    node->changed = nodes->fs->started;
-    g_hash_table_add(nodes->known, node);
+    node->changed = nodes->root->changed;
+    node->id = pf_slots_add(nodes->known, node);
+    g_hash_table_add(nodes->named, node);
     return node;
 }
 
@@ -174,7 +169,7 @@ static void touch(PfNodes *nodes, PfNode *node)
         node->age.data = node;
         g_queue_push_head_link(&nodes->by_age, &node->age);
     }
-    if (nodes->by_age.length > MAX_NODES + MAX_NODES / 50)
+    if (nodes->by_age.length > nodes->limit + nodes->limit / 50)
         pthread_cond_signal(&nodes->crowded);
 }
 
@@ -185,8 +180,8 @@ static void fill_stat(const PfNodes *nodes, const PfNode *node, struct stat *st)
         .st_ino = node->number,
         .st_mode = pf_kinds[node->kind].mode,
         .st_nlink = 1,
-        .st_uid = nodes->fs->uid,
-        .st_gid = nodes->fs->gid,
+        .st_uid = nodes->uid,
+        .st_gid = nodes->gid,
         .st_size = (off_t)node->size,
         .st_blocks = (blkcnt_t)(node->size + 511) / 512,
         .st_atim = time,
@@ -195,11 +190,14 @@ static void fill_stat(const PfNodes *nodes, const PfNode *node, struct stat *st)
     };
 }
 
-/* A writable file is not in the page cache, so it needs a new node only to keep a reader's size. */
+/*
+ * Whether a new version may reuse this node. A writable file bypasses the page cache, so it needs a
+ * new node only where a reader may rely on the old one's size.
+ */
 static bool can_change(const PfNode *node)
 {
     const PfKindInfo *kind = &pf_kinds[node->kind];
-    return kind->steady || node->writers || (kind->open && !node->opened);
+    return kind->one_node || node->writers || (kind->open && !node->opened);
 }
 
 static void set_version(PfNode *node, const PfVersion *version)
@@ -210,7 +208,7 @@ static void set_version(PfNode *node, const PfVersion *version)
 }
 
 PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
-                        const PfVersion *version, struct fuse_entry_param *entry)
+                        const PfVersion *version, struct stat *st)
 {
     PF_LOCK(&nodes->lock);
     PfNode *node = find(nodes, parent, place->name);
@@ -219,32 +217,26 @@ PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
         detach(nodes, node);
         node = NULL;
     }
-    if (!node) {
+    if (!node)
         node = add(nodes, parent, place);
-        g_hash_table_add(nodes->named, node);
-    }
     if (changed)
         node->changed = pf_wall_time();
     if (version)
         set_version(node, version);
     node->lookups++;
     touch(nodes, node);
-
-    /* A folder is always there. A file is asked about on every use, which keeps it fresh. */
-    *entry = (struct fuse_entry_param){.ino = id_of(nodes, node),
-                                       .attr_timeout = PF_FOREVER,
-                                       .entry_timeout = version ? 0 : PF_FOREVER};
-    fill_stat(nodes, node, &entry->attr);
+    fill_stat(nodes, node, st);
     return node;
 }
 
-void pf_node_forget(PfNodes *nodes, PfNode *node, uint64_t lookups)
+void pf_node_forget(PfNodes *nodes, uint64_t id, uint64_t lookups)
 {
     PF_LOCK(&nodes->lock);
-    if (node == nodes->root || (node->lookups -= lookups))
+    PfNode *node = pf_slots_get(nodes->known, id);
+    if (!node || (node->lookups -= MIN(lookups, node->lookups)))
         return;
     detach(nodes, node);
-    g_hash_table_remove(nodes->known, node);
+    pf_unref(pf_slots_remove(nodes->known, id));
 }
 
 bool pf_node_stat(PfNodes *nodes, PfNode *node, struct stat *st)

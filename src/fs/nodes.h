@@ -1,31 +1,42 @@
 /*
- * The nodes that the kernel knows. A node's id is its address.
+ * The nodes that the kernel knows, by id. Nothing here calls FUSE.
  *
  * The page cache and fstat() go by node, so each version of a file gets its own, and a descriptor
  * keeps its bytes and size whatever happens later. A node holds no content.
  */
 #pragma once
 
-#include "fs/tree.h"
+#include "fs/place.h"
 
-#define PF_FOREVER 86400.0 /* seconds that the kernel may cache something for */
+#include <sys/stat.h>
+
+#define PF_ROOT_ID 1
 
 typedef struct PfNode PfNode; /* a shared value */
 
-/* The result is a shared value. It starts a thread that keeps the number of nodes bounded. */
-PfNodes *pf_nodes_new(PfFs *fs);
-/* Ends that thread. Call while requests are still being served. */
+/* A shared value. Past `limit` nodes, it is crowded. Every file belongs to us and to `group`. */
+PfNodes *pf_nodes_new(size_t limit, gid_t group);
+
+/* Sleeps until the table is crowded. Returns false after pf_nodes_stop(). */
+bool pf_nodes_wait_until_crowded(PfNodes *nodes);
 void pf_nodes_stop(PfNodes *nodes);
+/* The least recently used name and its folder, for the kernel to forget; NULL if not crowded. */
+char *pf_nodes_evict(PfNodes *nodes, uint64_t *parent);
 
-/* Good while a request about it is under way. */
-PfNode *pf_node_from_id(PfNodes *nodes, fuse_ino_t id);
-/* `name` gets a copy of its name, since a rename can change that. */
-PfPlace pf_node_place(PfNodes *nodes, PfNode *node, char name[PF_FILE_NAME_MAX + 1]);
+/*
+ * A new reference, or NULL for an unknown id. Sets what `place` says about the node. Its name is
+ * copied into `name`, since a rename can change it.
+ */
+PfNode *pf_node_get(PfNodes *nodes, uint64_t id, PfPlace *place, char name[PF_FILE_NAME_MAX + 1]);
+uint64_t pf_node_id(const PfNode *node);
 
-/* Finds or makes the node for `place` at `version`, which is NULL for a folder. Counts a lookup. */
+/*
+ * Finds or makes the node for `place` at `version`, which is NULL for a folder. The node stays
+ * until pf_node_forget() has been called for each such lookup.
+ */
 PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
-                        const PfVersion *version, struct fuse_entry_param *entry);
-void pf_node_forget(PfNodes *nodes, PfNode *node, uint64_t lookups);
+                        const PfVersion *version, struct stat *st);
+void pf_node_forget(PfNodes *nodes, uint64_t id, uint64_t lookups);
 
 /* Returns whether the node has a writer. */
 bool pf_node_stat(PfNodes *nodes, PfNode *node, struct stat *st);
@@ -41,6 +52,6 @@ void pf_node_count_writer(PfNodes *nodes, PfNode *node, int change);
 bool pf_node_has_writer(PfNodes *nodes, PfNode *parent, const char *name);
 void pf_node_set_size(PfNodes *nodes, PfNode *node, size_t size);
 
-/* The name no longer leads to its node, or now leads to that of another name. */
+/* These change which node a name leads to. The old node stays for those who have it open. */
 void pf_node_unlink(PfNodes *nodes, PfNode *parent, const char *name);
 void pf_node_rename(PfNodes *nodes, PfNode *parent, const char *from, const PfPlace *to);

@@ -9,14 +9,36 @@ static const int error_numbers[] = {
     [PF_ERROR_USAGE] = EINVAL,
 };
 
-void pf_request_init(PfRequest *request, fuse_req_t req, fuse_ino_t id)
+bool pf_request_init(PfRequest *request, fuse_req_t req, fuse_ino_t id,
+                     const struct fuse_file_info *info)
 {
-    request->req = req;
-    request->fs = fuse_req_userdata(req);
-    request->node = pf_node_from_id(request->fs->nodes, id);
-    request->place = pf_node_place(request->fs->nodes, request->node, request->name);
+    PfFs *fs = request->fs = fuse_req_userdata(req);
+    request->node = pf_node_get(fs->nodes, id, &request->place, request->name);
+    request->handle = info ? pf_handle_get(fs->handles, info->fh) : NULL;
+    if (!request->node || (info && (!request->handle || request->handle->node != id))) {
+        fuse_reply_err(req, request->node ? EBADF : ESTALE);
+        return false;
+    }
+    request->place.fs = fs;
     request->place.uid = fuse_req_ctx(req)->uid;
     request->place.pid = fuse_req_ctx(req)->pid;
+    return true;
+}
+
+void pf_request_clear(PfRequest *request)
+{
+    pf_unref(request->handle);
+    pf_unref(request->node);
+}
+
+bool pf_reply_open(fuse_req_t req, struct fuse_file_info *info, PfHandle content)
+{
+    PfFs *fs = fuse_req_userdata(req);
+    info->fh = pf_handle_open(fs->handles, content);
+    bool delivered = fuse_reply_open(req, info) == 0;
+    if (!delivered)
+        pf_handle_close(fs->handles, info->fh);
+    return delivered;
 }
 
 void pf_reply(fuse_req_t req, const char *verb, const PfPlace *place, const GError *error)

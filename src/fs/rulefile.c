@@ -1,4 +1,5 @@
-#include "fs/ruledir.h"
+#include "fs/rulefile.h"
+
 #include "fs/rulename.h"
 #include "rules/lines.h"
 
@@ -9,6 +10,28 @@
 /* The longest that a program takes from making a temporary file to renaming it. */
 #define SAVE_GAP (10 * PF_SECOND)
 
+/* The latest unlink of a rule. */
+typedef struct {
+    pid_t pid;
+    int64_t time;
+    int64_t batch;
+    char *rule;
+    char **paths;
+} Removal;
+
+/* The latest rule that was made, which may turn out to be the temporary file of a save. */
+typedef struct {
+    int64_t time;
+    int64_t batch;
+    char *rule;
+} Creation;
+
+struct PfRuleFiles {
+    pthread_mutex_t lock; /* guards all below */
+    Removal removal;
+    Creation creation;
+};
+
 typedef struct {
     PfDraft draft;
     bool appends;
@@ -17,6 +40,19 @@ typedef struct {
     char **stored;  /* the draft's paths that are in the rule so far, or NULL */
     bool replaces;  /* the opener has just unlinked the rule, to write it anew */
 } RuleDraft;
+
+static void rule_files_clear(void *data)
+{
+    PfRuleFiles *files = data;
+    g_free(files->creation.rule);
+    g_free(files->removal.rule);
+    g_strfreev(files->removal.paths);
+}
+
+PfRuleFiles *pf_rulefiles_new(void)
+{
+    return pf_new(PfRuleFiles, rule_files_clear);
+}
 
 static GPtrArray *change(const PfPlace *place, int64_t batch, PfEdit edit, GError **error)
 {
@@ -30,7 +66,7 @@ static bool apply(const PfPlace *place, int64_t batch, PfEdit edit, GError **err
     return deltas;
 }
 
-bool pf_ruledir_check_writer(const PfPlace *place, GError **error)
+bool pf_rulefile_check_writer(const PfPlace *place, GError **error)
 {
     return pf_service_check_reader(place->pid, error) &&
            pf_service_check_caller(place->fs->service, &(PfCaller){.uid = place->uid}, error);
@@ -47,7 +83,7 @@ static PfRules *rules_for(const PfPlace *place, GError **error)
                                                       : NULL;
 }
 
-GPtrArray *pf_list_rules(const PfPlace *place, GError **error)
+GPtrArray *pf_rulefile_list(const PfPlace *place, GError **error)
 {
     pf_auto(PfRules) rules = rules_for(place, error);
     if (!rules)
@@ -57,7 +93,6 @@ GPtrArray *pf_list_rules(const PfPlace *place, GError **error)
         g_autofree char *rule = pf_rules_name(rules, i);
         g_ptr_array_add(names, pf_rule_to_file_name(rule));
     }
-    pf_scratch_list(place->fs->rule_dir, names);
     return names;
 }
 
@@ -81,7 +116,7 @@ static bool refuse_blank(GError **error)
     return pf_fail(error, PF_ERROR_INVALID, "it names no file; to delete a rule, use rm");
 }
 
-/* A removal through the mount tells the draft. This finds one by a command or an outside edit. */
+/* pf_draft_follow() reports an `rm` on the mount. This notices a rule removed in any other way. */
 static bool check_not_removed(const RuleDraft *rule, const char *name, GError **error)
 {
     if (!rule->stored && (!rule->at_open || rule->replaces))
@@ -144,7 +179,7 @@ static void rule_draft_clear(PfDraft *draft)
     g_strfreev(rule->stored);
 }
 
-static bool follows_removal(const PfRemoval *removal, const PfPlace *place)
+static bool follows_removal(const Removal *removal, const PfPlace *place)
 {
     return removal->rule && removal->pid == place->pid && pf_now() - removal->time < BATCH_GAP;
 }
@@ -152,34 +187,34 @@ static bool follows_removal(const PfRemoval *removal, const PfPlace *place)
 /* `install`, and `mv` from elsewhere, unlink before they write. A refusal undoes that too. */
 static void adopt_removal(RuleDraft *rule, const char *name, const PfPlace *place)
 {
-    PfRuleDir *dir = place->fs->rule_dir;
-    PF_LOCK(&dir->lock);
-    rule->replaces = !rule->at_open && follows_removal(&dir->removal, place) &&
-                     g_str_equal(dir->removal.rule, name);
+    PfRuleFiles *files = place->fs->rule_files;
+    PF_LOCK(&files->lock);
+    rule->replaces = !rule->at_open && follows_removal(&files->removal, place) &&
+                     g_str_equal(files->removal.rule, name);
     if (rule->replaces) {
-        rule->at_open = g_strdupv(dir->removal.paths);
-        rule->batch = dir->removal.batch;
+        rule->at_open = g_strdupv(files->removal.paths);
+        rule->batch = files->removal.batch;
     }
 }
 
-static void note_creation(PfRuleDir *dir, const char *rule, int64_t batch)
+static void note_creation(PfRuleFiles *files, const char *rule, int64_t batch)
 {
-    PF_LOCK(&dir->lock);
-    g_free(dir->creation.rule);
-    dir->creation = (PfCreation){pf_now(), batch, g_strdup(rule)};
+    PF_LOCK(&files->lock);
+    g_free(files->creation.rule);
+    files->creation = (Creation){pf_now(), batch, g_strdup(rule)};
 }
 
 /*
  * Some programs save NAME by writing NAME.2837461 and renaming that. It could be a rule's real
  * name, so it is stored; but the rename joins that change, and one undo takes back both.
  */
-static int64_t rename_batch(PfRuleDir *dir, const char *source, const char *target)
+static int64_t rename_batch(PfRuleFiles *files, const char *source, const char *target)
 {
-    PF_LOCK(&dir->lock);
-    bool ends_save = g_strcmp0(dir->creation.rule, source) == 0 &&
-                     pf_now() - dir->creation.time < SAVE_GAP && g_str_has_prefix(source, target) &&
-                     source[strlen(target)] == '.';
-    return ends_save ? dir->creation.batch : 0;
+    PF_LOCK(&files->lock);
+    bool ends_save = g_strcmp0(files->creation.rule, source) == 0 &&
+                     pf_now() - files->creation.time < SAVE_GAP &&
+                     g_str_has_prefix(source, target) && source[strlen(target)] == '.';
+    return ends_save ? files->creation.batch : 0;
 }
 
 PfDraft *pf_rulefile_open(const PfPlace *place, int flags, GError **error)
@@ -192,7 +227,7 @@ PfDraft *pf_rulefile_open(const PfPlace *place, int flags, GError **error)
         .clear = rule_draft_clear,
     };
     g_autofree char *name = pf_rule_from_file_name(place->name);
-    if (!pf_ruledir_check_writer(place, error) ||
+    if (!pf_rulefile_check_writer(place, error) ||
         !pf_service_check_rule_name(place->fs->service, name, error))
         return NULL;
 
@@ -205,15 +240,15 @@ PfDraft *pf_rulefile_open(const PfPlace *place, int flags, GError **error)
     if (flags & O_EXCL)
         adopt_removal(rule, name, place);
     if (!paths)
-        note_creation(place->fs->rule_dir, name, rule->batch);
+        note_creation(place->fs->rule_files, name, rule->batch);
     return &rule->draft;
 }
 
 static int64_t removal_batch(const PfPlace *place)
 {
-    PfRuleDir *dir = place->fs->rule_dir;
-    PF_LOCK(&dir->lock);
-    return follows_removal(&dir->removal, place) ? dir->removal.batch : pf_batch_new();
+    PfRuleFiles *files = place->fs->rule_files;
+    PF_LOCK(&files->lock);
+    return follows_removal(&files->removal, place) ? files->removal.batch : pf_batch_new();
 }
 
 bool pf_rulefile_remove(const PfPlace *place, GError **error)
@@ -225,46 +260,27 @@ bool pf_rulefile_remove(const PfPlace *place, GError **error)
     if (!deltas)
         return false;
 
-    PfRuleDir *dir = place->fs->rule_dir;
-    PF_LOCK(&dir->lock);
-    g_free(dir->removal.rule);
-    g_strfreev(dir->removal.paths);
-    dir->removal = (PfRemoval){place->pid, pf_now(), batch, g_steal_pointer(&rule),
+    PfRuleFiles *files = place->fs->rule_files;
+    PF_LOCK(&files->lock);
+    g_free(files->removal.rule);
+    g_strfreev(files->removal.paths);
+    files->removal = (Removal){place->pid, pf_now(), batch, g_steal_pointer(&rule),
                                g_strdupv(((PfDelta *)deltas->pdata[0])->before)};
     return true;
 }
 
-static bool write_whole(const PfPlace *place, const char *rule, const PfText *bytes, GError **error)
+bool pf_rulefile_write(const PfPlace *place, const char *name, const PfText *bytes, GError **error)
 {
+    g_autofree char *rule = pf_rule_from_file_name(name);
     g_auto(GStrv) paths = pf_lines_decode(bytes->str, bytes->len, true, error);
     return paths && (paths[0] || refuse_blank(error)) &&
            apply(place, 0, (PfEdit){.kind = PF_EDIT_SET, .name = rule, .paths = paths}, error);
 }
 
-bool pf_rulefile_store_renamed(PfDraft *draft, PfMoment moment, GError **error)
-{
-    if (draft->kind != PF_KIND_RULE || moment == PF_AT_WRITE || !draft->written)
-        return true;
-    g_autofree char *rule = pf_rule_from_file_name(draft->name);
-    pf_auto(PfText) bytes = pf_text_new(draft->bytes->str, draft->bytes->len);
-    return write_whole(&draft->place, rule, bytes, error);
-}
-
-bool pf_ruledir_rename(const PfPlace *from, const PfPlace *to, GError **error)
+bool pf_rulefile_rename(const PfPlace *from, const PfPlace *to, GError **error)
 {
     g_autofree char *source = pf_rule_from_file_name(from->name);
     g_autofree char *target = pf_rule_from_file_name(to->name);
-    if (!pf_ruledir_check_writer(from, error))
-        return false;
-    if (from->kind == PF_KIND_RULE && to->kind == PF_KIND_RULE)
-        return apply(to, rename_batch(to->fs->rule_dir, source, target),
-                     (PfEdit){.kind = PF_EDIT_MOVE, .name = target, .from = source}, error);
-    if (from->kind == PF_KIND_SCRATCH && to->kind == PF_KIND_SCRATCH)
-        return pf_scratch_move(from, to, error);
-
-    pf_auto(PfVersion) version = pf_kinds[from->kind].read(from, error);
-    return version &&
-           (to->kind == PF_KIND_RULE ? write_whole(to, target, version->text, error)
-                                     : pf_scratch_put(to, version->text, error)) &&
-           (from->kind == PF_KIND_RULE || pf_scratch_remove(from, error));
+    return apply(to, rename_batch(to->fs->rule_files, source, target),
+                 (PfEdit){.kind = PF_EDIT_MOVE, .name = target, .from = source}, error);
 }

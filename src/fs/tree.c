@@ -1,28 +1,11 @@
 #include "fs/tree.h"
 
 #include "fs/ruledir.h"
+#include "fs/rulefile.h"
 #include "fs/turnfiles.h"
 #include "fs/views.h"
 
-static void version_clear(void *data)
-{
-    PfVersion *version = data;
-    pf_unref(version->text);
-    pf_unref(version->prompt);
-}
-
-PfVersion *pf_version_take(PfVersion content)
-{
-    PfVersion *version = pf_new(PfVersion, version_clear);
-    *version = content;
-    return version;
-}
-
-PfVersion *pf_version_new(PfText *text)
-{
-    return text ? pf_version_take((PfVersion){text, .digest = pf_digest(text->str, text->len)})
-                : NULL;
-}
+#include <sys/stat.h>
 
 static bool is_agent(const char *name)
 {
@@ -40,6 +23,23 @@ static bool remove_view(const PfPlace *place, GError **error)
     return true;
 }
 
+/* The turn's own file comes last, so that `rm -r` finds the others still there. */
+static GPtrArray *list_session(const PfPlace *place, GError **error)
+{
+    g_autoptr(GPtrArray) names = pf_strings_new();
+    for (PfKind written = PF_KIND_MESSAGE; written <= PF_KIND_TURN_JSON; written++) {
+        g_autoptr(GError) failure = NULL;
+        pf_auto(PfText) bytes = pf_turnfile_bytes(place, written, &failure);
+        if (failure && failure->code == PF_ERROR_DENIED)
+            return pf_fail_null(error, PF_ERROR_DENIED, "%s", failure->message);
+        for (PfKind view = PF_KIND_TURN_PROMPT; bytes && view <= PF_KIND_TURN_BUILD; view++)
+            pf_strings_add(names, "%s", pf_kinds[view].name);
+        if (bytes)
+            pf_strings_add(names, "%s", pf_kinds[written].name);
+    }
+    return g_steal_pointer(&names);
+}
+
 #define FOLDER(bits) (S_IFDIR | (bits))
 #define REGULAR(bits) (S_IFREG | (bits))
 
@@ -50,13 +50,13 @@ const PfKindInfo pf_kinds[] = {
     [PF_KIND_RULES]        = {PF_KIND_ROOT,     FOLDER(0750),  "rules", .list = pf_list_rules},
     [PF_KIND_RULE]         = {PF_KIND_RULES,    REGULAR(0640), NULL, pf_rulefile_read,
                               pf_rulefile_open, pf_rulefile_remove, .accepts = pf_is_rule_file},
-    [PF_KIND_SCRATCH]      = {PF_KIND_RULES,    REGULAR(0640), NULL, pf_scratch_read,
-                              pf_scratch_open, pf_scratch_remove, .steady = true},
+    [PF_KIND_TEMP]         = {PF_KIND_RULES,    REGULAR(0640), NULL, pf_tempfile_read,
+                              pf_tempfile_open, pf_tempfile_remove, .one_node = true},
     [PF_KIND_CONTROL]      = {PF_KIND_ROOT,     FOLDER(0550),  PF_CONTROL_FOLDER},
     [PF_KIND_STATUS]       = {PF_KIND_CONTROL,  REGULAR(0400), "status.json", pf_view_status},
     [PF_KIND_ERRORS]       = {PF_KIND_CONTROL,  REGULAR(0440), "errors", pf_view_errors},
     [PF_KIND_RELOAD]       = {PF_KIND_CONTROL,  REGULAR(0600), "reload", pf_view_nothing,
-                              pf_reload_open, .steady = true},
+                              pf_reload_open, .one_node = true},
     [PF_KIND_PID]          = {PF_KIND_CONTROL,  REGULAR(0440), "pid", pf_view_pid},
     [PF_KIND_AGENT]        = {PF_KIND_ROOT,     FOLDER(0550),  .accepts = is_agent},
     [PF_KIND_PROMPT]       = {PF_KIND_AGENT,    REGULAR(0440), "SYSTEM.md", pf_view_prompt},
@@ -65,7 +65,7 @@ const PfKindInfo pf_kinds[] = {
     [PF_KIND_HISTORY]      = {PF_KIND_AGENT,    REGULAR(0400), "history.jsonl", pf_view_history},
     [PF_KIND_SESSIONS]     = {PF_KIND_AGENT,    FOLDER(0770),  "sessions", .list = pf_list_sessions},
     [PF_KIND_SESSION]      = {PF_KIND_SESSIONS, FOLDER(0770),  .accepts = is_session,
-                              .list = pf_list_turnfiles, .remove = pf_turnfile_remove},
+                              .list = list_session, .remove = pf_turnfile_remove},
     [PF_KIND_TURN_PROMPT]  = {PF_KIND_SESSION,  REGULAR(0440), "SYSTEM.md", pf_view_prompt,
                               .remove = remove_view},
     [PF_KIND_TURN_EXPLAIN] = {PF_KIND_SESSION,  REGULAR(0440), "explain.txt", pf_view_explain,
@@ -73,9 +73,9 @@ const PfKindInfo pf_kinds[] = {
     [PF_KIND_TURN_BUILD]   = {PF_KIND_SESSION,  REGULAR(0440), "build.json", pf_view_build,
                               .remove = remove_view},
     [PF_KIND_MESSAGE]      = {PF_KIND_SESSION,  REGULAR(0660), "message", pf_turnfile_read,
-                              pf_turnfile_open, pf_turnfile_remove, .steady = true},
+                              pf_turnfile_open, pf_turnfile_remove, .one_node = true},
     [PF_KIND_TURN_JSON]    = {PF_KIND_SESSION,  REGULAR(0660), "turn.json", pf_turnfile_read,
-                              pf_turnfile_open, pf_turnfile_remove, .steady = true},
+                              pf_turnfile_open, pf_turnfile_remove, .one_node = true},
     [PF_KIND_RECORDS]      = {PF_KIND_AGENT,    FOLDER(0550),  "prompts", .list = pf_list_records},
     [PF_KIND_RECORD]       = {PF_KIND_RECORDS,  REGULAR(0440), NULL, pf_view_record,
                               .accepts = pf_is_record_name},
@@ -92,8 +92,8 @@ PfPlace pf_place_child(const PfPlace *parent, const char *name)
             (info->name ? g_str_equal(info->name, name) : !info->accepts || info->accepts(name)))
             break;
     }
-    if (place.kind == PF_KIND_RULE && pf_scratch_exists(&place))
-        place.kind = PF_KIND_SCRATCH;
+    if (place.kind == PF_KIND_RULE && pf_tempfile_exists(&place))
+        place.kind = PF_KIND_TEMP;
     place.agent = place.kind == PF_KIND_AGENT ? name : place.agent;
     place.session = place.kind == PF_KIND_SESSION ? name : place.session;
     return place;

@@ -1,7 +1,7 @@
 /* An agent's computed files, and those of the control folder. These fill rows of pf_kinds. */
 #pragma once
 
-#include "fs/tree.h"
+#include "fs/place.h"
 
 PfReadFunc pf_view_prompt, pf_view_explain, pf_view_build, pf_view_history, pf_view_record;
 PfListFunc pf_list_agents, pf_list_records;

@@ -1,0 +1,21 @@
+#include "fs/place.h"
+
+static void version_clear(void *data)
+{
+    PfVersion *version = data;
+    pf_unref(version->text);
+    pf_unref(version->prompt);
+}
+
+PfVersion *pf_version_take(PfVersion content)
+{
+    PfVersion *version = pf_new(PfVersion, version_clear);
+    *version = content;
+    return version;
+}
+
+PfVersion *pf_version_new(PfText *text)
+{
+    return text ? pf_version_take((PfVersion){text, .digest = pf_digest(text->str, text->len)})
+                : NULL;
+}
