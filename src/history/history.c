@@ -44,7 +44,28 @@ static const char version_2[] =
     "  (SELECT max(id) FROM records WHERE agent = served.agent AND session != "
     "'');" PF_LIMITS_SCHEMA("records");
 
-static const PfSchema schema = {.steps = (const char *const[]){version_1, version_2, NULL}};
+/* The length of each record's line in a .jsonl file, worked out here as line.c does for new ones.
+ */
+static const char version_3[] =
+    "ALTER TABLE records ADD COLUMN line_bytes INTEGER NOT NULL DEFAULT 0;"
+    "CREATE TEMP TABLE escaped (id INTEGER PRIMARY KEY, bytes INTEGER);"
+    "INSERT INTO escaped"
+    "  SELECT id, length(CAST(json_quote(CAST(body AS TEXT)) AS BLOB)) - 2 FROM texts;"
+    "WITH RECURSIVE whole (id, bytes) AS ("
+    "  SELECT id, bytes FROM texts JOIN escaped USING (id) WHERE prefix IS NULL UNION ALL"
+    "  SELECT texts.id, whole.bytes - length('\\n') + escaped.bytes FROM whole"
+    "    JOIN texts ON prefix = whole.id JOIN escaped ON escaped.id = texts.id)"
+    "  REPLACE INTO escaped SELECT * FROM whole;"
+    "UPDATE records SET line_bytes = escaped.bytes + digest.size + length(CAST(json_object("
+    "    'timestampMs', time, 'agent', agent, 'session', nullif(session, ''),"
+    "    'promptHash', texts.hash, 'bytes', texts.size, 'sourceDigest', 0, 'compiledText', '')"
+    "  AS BLOB)) FROM texts, escaped, texts AS digest"
+    "  WHERE texts.id = text AND escaped.id = text AND digest.id = sources;"
+    "DROP TABLE escaped;";
+
+static const PfSchema schema = {
+    .steps = (const char *const[]){version_1, version_2, version_3, NULL},
+};
 
 static void history_clear(void *data)
 {

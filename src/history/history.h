@@ -68,6 +68,26 @@ PfText *pf_history_text(PfHistory *history, const char *prefix, GError **error);
 /* The files behind the latest prompts in another state `folder`, whose records it leaves alone. */
 GPtrArray *pf_history_peek_sources(const char *folder);
 
+/*
+ * Records in full as a .jsonl file of any size: one JSON object a line, oldest first. The selection
+ * must name a session, or PF_NO_SESSION.
+ */
+typedef struct PfExport PfExport; /* a shared value */
+
+typedef struct {
+    uint64_t size;   /* exact; 0 if there is no record */
+    int64_t changed; /* the time of the newest record, in microseconds, or 0 */
+} PfExportStat;
+
+/* Reads no text, only a number from each record. */
+bool pf_history_export_stat(PfHistory *history, PfSelection selection, PfExportStat *stat,
+                            GError **error);
+/* The file as it is now: later records are not part of it. It holds no lock between calls. */
+PfExport *pf_history_export_open(PfHistory *history, PfSelection selection, GError **error);
+PfExportStat pf_export_stat(const PfExport *export);
+/* Gives fewer than `size` bytes only at the end. Fails if those records have since been erased. */
+PfText *pf_export_read(PfExport *export, uint64_t offset, size_t size, GError **error);
+
 /* A turn that carries this mark stays off the record if its session is forgotten later. Never 0. */
 uint64_t pf_history_forget_mark(const PfHistory *history);
 /* Erases a conversation from the disk, and says how many records it had. */

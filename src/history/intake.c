@@ -1,4 +1,5 @@
 /* A record's way in: through the spool, and from there into the tables. */
+#include "history/line.h"
 #include "history/private.h"
 
 #include <assert.h>
@@ -77,8 +78,9 @@ static bool store(PfHistory *history, const PfRecord *record)
     key.hex[0] = 's';
     int64_t text = store_prompt(history, record);
     int64_t sources = store_text(history, key.hex, record->sources, 0, 0);
-    pf_db_run(db, "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?)", "issiii", record->time_ms,
-              record->agent, record->session, (int64_t)record->uid, text, sources);
+    pf_db_run(db, "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", "issiiii",
+              record->time_ms, record->agent, record->session, (int64_t)record->uid, text, sources,
+              (int64_t)pf_record_line_bytes(record));
     if (*record->session)
         pf_db_run(db, "UPDATE served SET last_turn = ? WHERE agent = ?", "is", pf_db_inserted(db),
                   record->agent);

@@ -31,6 +31,16 @@ struct PfHistory {
     int64_t excess;       /* the bytes over the limit that were left then */
 };
 
+/* query.c. A record without its text, borrowed from a row of these columns. */
+#define PF_RECORD_COLUMNS "time, agent, session, texts.hash, digest.body, texts.size, text"
+#define PF_RECORD_TABLES \
+    " FROM records JOIN texts ON texts.id = text JOIN texts AS digest ON digest.id = sources"
+#define PF_TEXT_SIZE 5 /* the numbers of two of the columns */
+#define PF_TEXT_ID 6
+#define PF_ANY_USER_SQL "4294967295"
+PfRecord pf_record_from_row(sqlite3_stmt *row);
+PfText *pf_history_load_text(PfDb *db, int64_t id);
+
 /* retention.c. The first is how much may wait in the spool. The second needs a transaction. */
 int64_t pf_history_batch_bytes(const PfHistory *history);
 void pf_history_apply_limits(PfHistory *history);

@@ -1,10 +1,10 @@
 /* Reading the history. */
+#include "history/line.h"
 #include "history/private.h"
 
-#define SELECTED                                                                              \
-    " FROM records JOIN texts ON texts.id = text JOIN texts AS digest ON digest.id = sources" \
-    " WHERE agent = ?1 AND session BETWEEN coalesce(?2, '') AND coalesce(?2, x'')"            \
-    " AND (uid = ?3 OR ?3 = 4294967295)"
+#define SELECTED                                                                   \
+    " WHERE agent = ?1 AND session BETWEEN coalesce(?2, '') AND coalesce(?2, x'')" \
+    " AND ?3 IN (uid, " PF_ANY_USER_SQL ")"
 
 PfServed pf_history_served(PfHistory *history, const char *agent)
 {
@@ -22,7 +22,7 @@ PfServed pf_history_served(PfHistory *history, const char *agent)
     return served;
 }
 
-static PfText *load_text(PfDb *db, int64_t id)
+PfText *pf_history_load_text(PfDb *db, int64_t id)
 {
     GString *text = g_string_new(NULL);
     /* A prefix is always older than its turn, so the ids fall and this ends. */
@@ -39,25 +39,15 @@ static PfText *load_text(PfDb *db, int64_t id)
     return pf_text_take(text);
 }
 
-static sqlite3_stmt *select_records(PfDb *db, PfSelection selection, int64_t limit)
+PfRecord pf_record_from_row(sqlite3_stmt *row)
 {
-    return pf_db_query(db,
-                       "SELECT * FROM (SELECT time, session, texts.hash, texts.size, digest.body,"
-                       "  text, records.id AS id" SELECTED " ORDER BY records.id DESC LIMIT ?4)"
-                       " ORDER BY id",
-                       "ssii", selection.agent, selection.session, (int64_t)selection.uid,
-                       limit ? limit : -1);
-}
-
-static void describe(cJSON *record, const char *agent, sqlite3_stmt *row)
-{
-    const char *session = pf_db_string(row, 1);
-    pf_json_put_int(record, "timestampMs", sqlite3_column_int64(row, 0));
-    pf_json_put(record, "agent", agent);
-    pf_json_put(record, "session", session && *session ? session : NULL);
-    pf_json_put(record, "promptHash", pf_db_string(row, 2));
-    pf_json_put_int(record, "bytes", sqlite3_column_int64(row, 3));
-    cJSON_AddItemToObject(record, "sourceDigest", cJSON_Parse(pf_db_string(row, 4)));
+    return (PfRecord){
+        .time_ms = sqlite3_column_int64(row, 0),
+        .agent = pf_db_string(row, 1),
+        .session = pf_db_string(row, 2),
+        .hash = pf_db_string(row, 3),
+        .sources = pf_db_string(row, 4),
+    };
 }
 
 cJSON *pf_history_list(PfHistory *history, PfSelection selection, int64_t limit, GError **error)
@@ -67,37 +57,27 @@ cJSON *pf_history_list(PfHistory *history, PfSelection selection, int64_t limit,
     if (!pf_history_settle(history, error))
         return NULL;
     pf_db_begin(db, PF_DB_READ);
-    for (sqlite3_stmt *row = select_records(db, selection, limit); pf_db_step(db, row);)
-        describe(pf_json_append(records), selection.agent, row);
+    sqlite3_stmt *row = pf_db_query(
+        db,
+        "SELECT " PF_RECORD_COLUMNS PF_RECORD_TABLES SELECTED " ORDER BY records.id DESC LIMIT ?4",
+        "ssii", selection.agent, selection.session, (int64_t)selection.uid, limit ? limit : -1);
+    while (pf_db_step(db, row)) {
+        PfRecord record = pf_record_from_row(row);
+        size_t bytes = (size_t)sqlite3_column_int64(row, PF_TEXT_SIZE);
+        cJSON_InsertItemInArray(records, 0, pf_record_summary(&record, bytes));
+    }
     return pf_db_end(db, error) ? g_steal_pointer(&records) : NULL;
 }
 
 PfText *pf_history_export(PfHistory *history, PfSelection selection, GError **error)
 {
-    PfDb *db = history->db;
-    g_autoptr(GString) lines = g_string_new(NULL);
-    if (!pf_history_settle(history, error))
-        return NULL;
-    pf_db_begin(db, PF_DB_READ);
-    bool fits =
-        pf_db_run(db, "SELECT sum(texts.size + digest.size)" SELECTED, "ssi", selection.agent,
-                  selection.session, (int64_t)selection.uid) <= (int64_t)PF_MAX_DATA;
-    for (sqlite3_stmt *row = select_records(db, selection, 0); fits && pf_db_step(db, row);) {
-        pf_auto(PfText) text = load_text(db, sqlite3_column_int64(row, 5));
-        g_autoptr(cJSON) record = cJSON_CreateObject();
-        describe(record, selection.agent, row);
-        pf_json_put_text(record, "compiledText", text);
-        pf_auto(PfText) line = pf_json_print(record, false);
-        g_string_append_len(lines, line->str, (gssize)line->len);
-    }
-    if (!pf_db_end(db, error))
-        return NULL;
-    if (!fits)
+    pf_auto(PfExport) export = pf_history_export_open(history, selection, error);
+    if (export && pf_export_stat(export).size > PF_MAX_DATA)
         return pf_fail_null(error, PF_ERROR_TOO_BIG,
                             "these records are over the limit of %zu MiB for one file; use "
                             "prismfacet log and show",
                             PF_MAX_DATA / PF_MIB);
-    return pf_text_take(g_steal_pointer(&lines));
+    return export ? pf_export_read(export, 0, PF_MAX_DATA, error) : NULL;
 }
 
 GPtrArray *pf_history_sessions(PfHistory *history, PfSelection selection, GError **error)
@@ -107,8 +87,9 @@ GPtrArray *pf_history_sessions(PfHistory *history, PfSelection selection, GError
     if (!pf_history_settle(history, error))
         return NULL;
     pf_db_begin(db, PF_DB_READ);
-    sqlite3_stmt *row = pf_db_query(db, "SELECT DISTINCT session" SELECTED " AND session != ''",
-                                    "ssi", selection.agent, NULL, (int64_t)selection.uid);
+    sqlite3_stmt *row =
+        pf_db_query(db, "SELECT DISTINCT session FROM records" SELECTED " AND session != ''", "ssi",
+                    selection.agent, NULL, (int64_t)selection.uid);
     while (pf_db_step(db, row))
         g_ptr_array_add(sessions, g_strdup(pf_db_string(row, 0)));
     return pf_db_end(db, error) ? g_steal_pointer(&sessions) : NULL;
@@ -133,7 +114,7 @@ PfText *pf_history_text(PfHistory *history, const char *prefix, GError **error)
         id = sqlite3_column_int64(row, 0);
         g_ptr_array_add(hashes, g_strdup(pf_db_string(row, 1)));
     }
-    pf_auto(PfText) text = load_text(db, id);
+    pf_auto(PfText) text = pf_history_load_text(db, id);
     if (!pf_db_end(db, error))
         return NULL;
 
