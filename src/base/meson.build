@@ -1,7 +1,6 @@
 base_sources = files(
   'base.c',
   'clock.c',
-  'closer.c',
   'digest.c',
   'io.c',
   'json.c',

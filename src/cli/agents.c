@@ -44,7 +44,9 @@ static void describe_agent(PfService *service, const PfBuild *build, cJSON *item
                 !served.since_ms                                ? "never"
                 : g_str_equal(served.hash.hex, build->hash.hex) ? "current"
                                                                 : "outdated");
-    pf_json_put_strings(item, "problems", build->problems);
+    g_autoptr(GPtrArray) problems = pf_strings_new();
+    pf_build_problems(build, problems);
+    pf_json_put_strings(item, "problems", problems);
 }
 
 cJSON *pf_run_agents(PfCall *call, GError **error)

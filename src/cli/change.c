@@ -19,8 +19,10 @@ static void add_preview(const PfBuild *before, const PfBuild *after, void *data)
     Preview *preview = data;
     if (preview->error)
         return;
-    pf_auto(PfText) old = pf_visible_text(preview->call, before);
-    pf_auto(PfText) new = pf_visible_text(preview->call, after);
+    pf_auto(PfText) old =
+        pf_service_visible_text(preview->call->service, &preview->call->caller, before);
+    pf_auto(PfText) new =
+        pf_service_visible_text(preview->call->service, &preview->call->caller, after);
     g_autofree char *label = g_strconcat(after->agent, "/SYSTEM.md", NULL);
     g_autofree char *diff = pf_diff(label, old, label, new, &preview->error);
     cJSON *agent = pf_json_append(preview->agents);
@@ -73,7 +75,7 @@ static cJSON *change_named(PfCall *call, PfEdit edit, GError **error)
 static char *path_to_store(const PfCall *call, const char *file)
 {
     const char *home = call->folders.home;
-    if (call->caller.allowed)
+    if (call->caller.confined)
         return g_strdup(pf_path_shorten(home, file));
     g_autofree char *here = realpath(".", NULL);
     g_autofree char *expanded = pf_path_expand(here ? here : ".", file);

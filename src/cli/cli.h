@@ -147,5 +147,3 @@ PfRun pf_run_exec, pf_run_mcp;
 
 /* inspect.c: build.json, with the problems of the home added, borrowing nothing. */
 cJSON *pf_describe_prompt(PfCall *call, const PfPrompt *prompt);
-/* inspect.c: the text, which for an MCP caller leaves out all that is from a workspace. */
-PfText *pf_visible_text(PfCall *call, const PfBuild *build);

@@ -53,14 +53,6 @@ static void put_problems(PfCall *call, const PfBuild *build, cJSON *report)
     pf_json_put_strings(report, "problems", problems);
 }
 
-PfText *pf_visible_text(PfCall *call, const PfBuild *build)
-{
-    if (!call->caller.allowed)
-        return pf_ref(build->text);
-    g_autofree char *separator = pf_service_separator(call->service);
-    return pf_build_public_text(build, separator);
-}
-
 cJSON *pf_run_test(PfCall *call, GError **error)
 {
     const char *agent = pf_call_get(call, PF_OPT_AGENT);
@@ -74,10 +66,11 @@ cJSON *pf_run_test(PfCall *call, GError **error)
         PF_EACH (PfMatch, match, route->matches) {
             cJSON *item = pf_json_append(matches);
             pf_json_put(item, "rule", match->rule);
-            pf_json_put_strv(item, "files", match->paths);
+            g_auto(GStrv) lines = pf_entries_lines(match->entries);
+            pf_json_put_strv(item, "files", lines);
         }
     }
-    pf_auto(PfText) text = pf_visible_text(call, prompt->build);
+    pf_auto(PfText) text = pf_service_visible_text(call->service, &call->caller, prompt->build);
     pf_json_put(report, "text", text->str);
     put_problems(call, prompt->build, report);
     return report;

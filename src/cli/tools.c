@@ -63,7 +63,8 @@ cJSON *pf_run_mcp(PfCall *call, GError **error)
 {
     static char *nothing[] = {NULL};
     const GPtrArray *allowed = call->values[PF_OPT_ALLOW];
-    call->caller.allowed = allowed ? (char **)allowed->pdata : nothing;
+    call->caller.confined = true;
+    call->caller.prefixes = allowed ? (char **)allowed->pdata : nothing;
     call->caller.via = "mcp";
     call->service = pf_service_new(&call->folders, (PfServiceOptions){.resident = true});
     signal(SIGPIPE, SIG_IGN);
@@ -72,7 +73,7 @@ cJSON *pf_run_mcp(PfCall *call, GError **error)
     for (const PfCommand *command = pf_commands; command->name; command++)
         if (command->tool)
             describe_tool(command, pf_json_append(tools));
-    g_autofree char *prefixes = g_strjoinv(", ", call->caller.allowed);
+    g_autofree char *prefixes = g_strjoinv(", ", call->caller.prefixes);
     g_autofree char *instructions = g_strconcat(
         "These tools manage the rules that compose agents' system prompts. A rule ROUTER:KEY, such "
         "as role:developer, points at Markdown files, whose paths start at the PrismFacet home, "

@@ -93,11 +93,10 @@ void pf_fit_budget(PfComposer *composer)
                 drop(composer, &cut, part);
         }
     }
-    composer->build->over_budget = !fits(&cut, budget, true);
-    if (composer->build->over_budget)
-        pf_strings_add(composer->build->problems,
-                       "the prompt of %s is over maxChars (%zu) with nothing left to drop",
-                       composer->recipe->agent, budget);
+    if (!fits(&cut, budget, true))
+        composer->build->over_budget =
+            g_strdup_printf("the prompt of %s is over maxChars (%zu) with nothing left to drop",
+                            composer->recipe->agent, budget);
     if (!cut.last)
         return;
 

@@ -8,39 +8,6 @@ static const char *const status_names[] = {
     [PF_PART_SKIPPED] = "skipped",   [PF_PART_DROPPED] = "dropped",
 };
 
-static void match_free(void *data)
-{
-    PfMatch *match = data;
-    g_free(match->rule);
-    g_strfreev(match->paths);
-    g_free(match);
-}
-
-static void route_clear(void *data)
-{
-    PfRoute *route = data;
-    g_free(route->router);
-    g_ptr_array_unref(route->matches);
-    g_free(route->failure);
-}
-
-PfRoute *pf_route_new(const char *router)
-{
-    PfRoute *route = pf_new(PfRoute, route_clear);
-    route->router = g_strdup(router);
-    route->matches = g_ptr_array_new_with_free_func(match_free);
-    return route;
-}
-
-PfMatch *pf_route_add(PfRoute *route, const char *key)
-{
-    PfMatch *match = g_new0(PfMatch, 1);
-    match->rule = g_strconcat(route->router, ":", key, NULL);
-    match->key = match->rule + strlen(route->router) + 1;
-    g_ptr_array_add(route->matches, match);
-    return match;
-}
-
 static void part_free(void *data)
 {
     PfPart *part = data;
@@ -83,6 +50,7 @@ static void build_clear(void *data)
     g_ptr_array_unref(build->routes);
     g_ptr_array_unref(build->parts);
     g_ptr_array_unref(build->problems);
+    g_free(build->over_budget);
     g_hash_table_unref(build->used);
     pf_unref(build->text);
 }
@@ -95,7 +63,7 @@ PfBuild *pf_build_new(const char *agent, const char *home, const char *layout, P
         .agent = g_strdup(agent),
         .home = g_strdup(home),
         .layout = g_strdup(layout),
-        .routes = g_ptr_array_new_with_free_func(pf_unref),
+        .routes = pf_routes_new(),
         .parts = g_ptr_array_new_with_free_func(part_free),
         .problems = pf_strings_new(),
         .used = pf_table_new(NULL),
@@ -135,7 +103,8 @@ static void add_routes(cJSON *routers, const PfBuild *build)
         PF_EACH (PfMatch, match, route->matches) {
             cJSON *key = pf_json_append(keys);
             pf_json_put(key, "key", match->key);
-            pf_json_put_strv(key, "files", match->paths);
+            g_auto(GStrv) lines = pf_entries_lines(match->entries);
+            pf_json_put_strv(key, "files", lines);
         }
     }
 }
@@ -208,6 +177,8 @@ void pf_build_problems(const PfBuild *build, GPtrArray *problems)
     if (build->base)
         pf_build_problems(build->base, problems);
     pf_strings_extend(problems, build->problems);
+    if (build->over_budget)
+        pf_strings_add(problems, "%s", build->over_budget);
 }
 
 cJSON *pf_build_to_json(const PfBuild *build)

@@ -4,29 +4,8 @@
 #include "base/digest.h"
 #include "base/json.h"
 #include "compose/layout.h"
+#include "rules/route.h"
 #include "source/file.h"
-
-/* One key that a router gave. */
-typedef struct {
-    char *rule;      /* ROUTER:KEY */
-    const char *key; /* within `rule` */
-    char **paths;    /* NULL if there is no such rule */
-} PfMatch;
-
-/* What one router answered. */
-typedef struct {
-    char *router;
-    GPtrArray *matches; /* of PfMatch */
-    char *failure;      /* NULL if the router answered */
-    bool lost;          /* it failed, and there was no last good answer to use */
-    bool by_message;    /* the answer depends on what was said */
-} PfRoute;
-
-#define PF_LAST_GOOD_ANSWER "; its last good answer stays in force"
-
-PfRoute *pf_route_new(const char *router);
-/* Appends a match with no paths yet, which the route owns. */
-PfMatch *pf_route_add(PfRoute *route, const char *key);
 
 typedef enum {
     PF_PART_INCLUDED,
@@ -65,9 +44,9 @@ struct PfBuild {
     char *layout;
     GPtrArray *routes;
     GPtrArray *parts;
-    GPtrArray *problems;
-    bool over_budget; /* which is the last of the problems */
-    GHashTable *used; /* the real path of each file in the prompt, and a key for each marker */
+    GPtrArray *problems; /* with its files and routers */
+    char *over_budget;   /* one more problem, or NULL: it is longer than maxChars */
+    GHashTable *used;    /* the real path of each file in the prompt, and a key for each marker */
     PfText *text;
     size_t chars;
     PfDigest hash;

@@ -74,15 +74,6 @@ static void include(Expansion *expansion, const Frame *outer, const char *writte
         pf_part_remark(part, "%s is in the prompt already", written);
 }
 
-static const PfRoute *find_route(const PfComposer *composer, const char *name)
-{
-    const PfRecipe *recipe = composer->recipe;
-    PF_EACH (PfRoute, route, recipe->base ? recipe->base->routes : recipe->routes)
-        if (g_str_equal(route->router, name))
-            return route;
-    return NULL;
-}
-
 /* Agents can write their own ego values, so only harmless ones reach the prompt. */
 static void append_value(Expansion *expansion, const char *name, const char *value)
 {
@@ -101,10 +92,12 @@ static size_t substitute(Expansion *expansion, const char *at)
     if (!len)
         return 0;
     g_autofree char *shown = g_strconcat("prismfacet.", name, NULL);
-    const PfRoute *route = find_route(expansion->composer, name);
+    const PfRecipe *recipe = expansion->composer->recipe;
+    const PfRoute *route =
+        pf_routes_find(recipe->base ? recipe->base->routes : recipe->routes, name);
 
     if (g_str_equal(name, "agent")) {
-        append_value(expansion, shown, expansion->composer->recipe->agent);
+        append_value(expansion, shown, recipe->agent);
     } else if (!route) {
         pf_part_remark(expansion->part, "{{%s}} is no variable", shown);
         return 0;

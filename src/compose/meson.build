@@ -5,6 +5,7 @@ core_sources += files(
   'compose.c',
   'composer.c',
   'expand.c',
+  'explain.c',
   'layout.c',
   'lint.c',
   'markdown.c',

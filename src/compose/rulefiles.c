@@ -57,14 +57,15 @@ static void protect_earlier(PfComposer *composer, const PfPart *repeat, const Pf
 static void add_match(PfComposer *composer, const PfRoute *route, const PfMatch *match)
 {
     const char *home = composer->recipe->home;
-    for (char **written = match->paths; written && *written && composer->size <= PF_MAX_PROMPT;
-         written++) {
+    for (guint i = 0; match->entries && i < match->entries->len && composer->size <= PF_MAX_PROMPT;
+         i++) {
+        const PfEntry *entry = match->entries->pdata[i];
         PfPart *part = pf_build_add_part(composer->build, PF_SECTION_RULES, match->rule);
-        g_autofree char *path = pf_path_expand(home, *written);
+        g_autofree char *path = pf_path_expand(home, entry->path);
         g_auto(PfRead) read = pf_composer_read(composer, path, (PfConfinement){0});
         part->path = g_strdup(pf_path_shorten(home, path));
         part->by_message = route->by_message;
-        fill(composer, part, *written, &read);
+        fill(composer, part, entry->path, &read);
         if (part->status == PF_PART_REPEATED && read.text && read.placement.in_workspace)
             protect_earlier(composer, part, read.file);
     }

@@ -200,3 +200,22 @@ PfAgentSettings pf_settings_for(const PfSettings *settings, const char *agent)
         own->max_chars ? own->max_chars : settings->all.max_chars,
     };
 }
+
+PfBuiltin pf_settings_builtin(const PfSettings *settings, const char *router)
+{
+    return g_str_equal(router, PF_ALWAYS)                                     ? PF_BUILTIN_ALWAYS
+           : g_str_equal(router, PF_AGENT_ID)                                 ? PF_BUILTIN_AGENT_ID
+           : g_str_equal(router, PF_MENTION)                                  ? PF_BUILTIN_MENTION
+           : g_strv_contains((const char **)settings->ego_fields, router)     ? PF_BUILTIN_EGO
+           : g_strv_contains((const char **)settings->context_fields, router) ? PF_BUILTIN_CONTEXT
+                                                                              : PF_BUILTIN_NONE;
+}
+
+GPtrArray *pf_settings_shipped_routers(const PfSettings *settings)
+{
+    GPtrArray *names = pf_strings_new();
+    pf_strings_add(names, PF_ALWAYS);
+    pf_strings_add(names, PF_AGENT_ID);
+    pf_strings_extend_strv(names, settings->ego_fields);
+    return names;
+}

@@ -43,5 +43,18 @@ PfSettings *pf_settings_parse(const PfText *text, GError **error);
 /* What holds for `agent`. The strings are borrowed. */
 PfAgentSettings pf_settings_for(const PfSettings *settings, const char *agent);
 
+/* The kinds of router that need no file. Those up to PF_BUILTIN_EGO are the shipped ones. */
+typedef enum {
+    PF_BUILTIN_NONE,
+    PF_BUILTIN_ALWAYS,
+    PF_BUILTIN_AGENT_ID,
+    PF_BUILTIN_EGO,
+    PF_BUILTIN_MENTION,
+    PF_BUILTIN_CONTEXT,
+} PfBuiltin;
+PfBuiltin pf_settings_builtin(const PfSettings *settings, const char *router);
+/* The names of the shipped routers, which a drop-in may replace. */
+GPtrArray *pf_settings_shipped_routers(const PfSettings *settings);
+
 /* Whether the file has `key`, so that its value is no default. */
 bool pf_settings_give(const PfSettings *settings, const char *key);

@@ -14,17 +14,18 @@ static PfTurnForm form_of(PfKind kind)
 
 PfText *pf_turnfile_bytes(const PfPlace *place, PfKind kind, GError **error)
 {
-    return pf_session_bytes(place->fs->service, pf_session_key(place), form_of(kind), error);
+    return pf_session_bytes(pf_service_sessions(place->fs->service), pf_session_key(place),
+                            form_of(kind), error);
 }
 
 GPtrArray *pf_list_sessions(const PfPlace *place, GError **error)
 {
-    return pf_session_list(place->fs->service, pf_session_key(place));
+    return pf_session_list(pf_service_sessions(place->fs->service), pf_session_key(place));
 }
 
 bool pf_turnfile_remove(const PfPlace *place, GError **error)
 {
-    return pf_session_remove(place->fs->service, pf_session_key(place), error);
+    return pf_session_remove(pf_service_sessions(place->fs->service), pf_session_key(place), error);
 }
 
 PfVersion *pf_turnfile_read(const PfPlace *place, GError **error)
@@ -34,8 +35,8 @@ PfVersion *pf_turnfile_read(const PfPlace *place, GError **error)
 
 static bool write_turn(const PfPlace *place, PfText *bytes, GError **error)
 {
-    return pf_session_write(place->fs->service, pf_session_key(place), form_of(place->kind), bytes,
-                            error);
+    return pf_session_write(pf_service_sessions(place->fs->service), pf_session_key(place),
+                            form_of(place->kind), bytes, error);
 }
 
 static bool store(PfDraft *draft, PfMoment moment, GError **error)
@@ -55,7 +56,7 @@ static void retract(PfDraft *draft)
 PfDraft *pf_turnfile_open(const PfPlace *place, int flags, GError **error)
 {
     static const PfDraftType type = {.limit = PF_MAX_SOURCE, .store = store, .retract = retract};
-    if (!pf_session_claim(place->fs->service, pf_session_key(place), error))
+    if (!pf_session_claim(pf_service_sessions(place->fs->service), pf_session_key(place), error))
         return NULL;
     pf_auto(PfText) start = flags & O_TRUNC ? NULL : pf_turnfile_bytes(place, place->kind, NULL);
     PfDraft *draft = pf_draft_new(&type, place, start);

@@ -12,7 +12,8 @@ static PfPrompt *prompt_at(const PfPlace *place, GError **error)
 {
     if (!pf_service_check_reader(place->pid, error))
         return NULL;
-    return place->session ? pf_session_prompt(place->fs->service, pf_session_key(place), error)
+    return place->session ? pf_session_prompt(pf_service_sessions(place->fs->service),
+                                              pf_session_key(place), error)
                           : pf_service_prompt(place->fs->service, place->agent, error);
 }
 

@@ -1,6 +1,8 @@
 core_sources += files(
   'delta.c',
   'edit.c',
+  'entry.c',
   'lines.c',
+  'route.c',
   'rules.c',
 )

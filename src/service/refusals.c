@@ -1,40 +1,59 @@
-/* The latest operations that were refused, since an errno alone does not say why. */
-#include "service/state.h"
+#include "service/refusals.h"
 
-#define REFUSALS_KEPT 100
+#include "base/report.h"
+#include "history/history.h"
 
-/* A shared value. */
+#define MAX_REFUSALS 100
+
+struct PfRefusals {
+    _Atomic int64_t count;
+    pthread_mutex_t lock; /* guards the next */
+    GQueue latest;
+};
+
 typedef struct {
-    int64_t time_ms;
     uid_t uid;
-    char *text;
+    char line[];
 } Refusal;
 
-static void refusal_clear(void *data)
+static void refusals_clear(void *data)
 {
-    g_free(((Refusal *)data)->text);
+    g_queue_clear_full(&((PfRefusals *)data)->latest, g_free);
 }
 
-void pf_service_note_refusal(PfService *service, uid_t uid, const char *what, const GError *why)
+PfRefusals *pf_refusals_new(void)
 {
-    g_autofree char *text = g_strdup_printf("%s: %s", what, why->message);
-    Refusal *refusal = pf_new(Refusal, refusal_clear);
-    *refusal = (Refusal){pf_wall_time() / PF_MS, uid, pf_printable(text, "")};
-    service->refused++;
-    PF_LOCK(&service->lock);
-    g_queue_push_tail(&service->refusals, refusal);
-    if (service->refusals.length > REFUSALS_KEPT)
-        pf_unref(g_queue_pop_head(&service->refusals));
+    return pf_new(PfRefusals, refusals_clear);
 }
 
-GPtrArray *pf_service_refusals(PfService *service, uid_t uid)
+void pf_refusals_add(PfRefusals *refusals, uid_t uid, const char *what, const GError *why)
+{
+    g_autofree char *text =
+        g_strdup_printf("%s %s: %s", pf_word_time(pf_wall_time() / PF_MS).text, what, why->message);
+    g_autofree char *line = pf_printable(text, "");
+    Refusal *refusal = g_malloc(sizeof *refusal + strlen(line) + 1);
+    refusal->uid = uid;
+    g_stpcpy(refusal->line, line);
+    refusals->count++;
+    PF_LOCK(&refusals->lock);
+    g_queue_push_tail(&refusals->latest, refusal);
+    if (refusals->latest.length > MAX_REFUSALS)
+        g_free(g_queue_pop_head(&refusals->latest));
+}
+
+GPtrArray *pf_refusals_list(PfRefusals *refusals, uid_t uid)
 {
     GPtrArray *lines = pf_strings_new();
-    PF_LOCK(&service->lock);
-    for (GList *link = service->refusals.head; link; link = link->next) {
+    PF_LOCK(&refusals->lock);
+    for (GList *link = refusals->latest.head; link; link = link->next) {
         const Refusal *refusal = link->data;
         if (uid == PF_ANY_USER || uid == refusal->uid)
-            pf_strings_add(lines, "%s %s", pf_word_time(refusal->time_ms).text, refusal->text);
+            g_ptr_array_add(lines, g_strdup(refusal->line));
     }
     return lines;
+}
+
+int64_t pf_refusals_count(const PfRefusals *refusals)
+{
+    return refusals->count;
 }

@@ -1,45 +1,44 @@
-#include "service/sessions.h"
-#include "service/state.h"
+#include "router/routers.h"
+#include "service/moved.h"
+#include "service/private.h"
 
 #include <unistd.h>
-
-#define FLEET_CACHE (256 * PF_MIB)
-#define SMALL_CACHE (16 * PF_MIB)
-
-bool pf_service_check_reader(pid_t pid, GError **error)
-{
-    return !pf_routers_catch(pid) ||
-           pf_fail(error, PF_ERROR_DENIED, "a router must not read the mount");
-}
 
 static void service_clear(void *data)
 {
     PfService *service = data;
-    g_queue_clear_full(&service->refusals, pf_unref);
-    void *values[] = {service->sessions,  service->fleet,   service->strangers, service->turns,
-                      service->last_good, service->rosters, service->world,     service->written,
-                      service->sources,   service->history, service->journal};
+    void *values[] = {service->refusals, service->sessions, service->cache,   service->loader,
+                      service->store,    service->home,     service->history, service->journal};
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
         pf_unref(values[i]);
-    g_free(service->changer);
     pf_folders_clear(&service->folders);
+}
+
+static void take_in(const PfSnapshot *snapshot, void *data)
+{
+    PfService *service = data;
+    const PfSettings *settings = pf_snapshot_settings(snapshot);
+    pf_history_set_limits(service->history, settings->keep_days, settings->keep_mib);
+    if (!pf_snapshot_revision(snapshot)->in_journal)
+        pf_store_log_outside_edit(service->store, pf_snapshot_revision(snapshot));
 }
 
 PfService *pf_service_new(const PfFolders *folders, PfServiceOptions options)
 {
     PfService *service = pf_new(PfService, service_clear);
+    pf_auto(PfSources) sources = pf_sources_new(options.resident);
+    pf_auto(PfLastGood) last_good = pf_last_good_new(folders->state);
     service->folders = (PfFolders){g_strdup(folders->home), g_strdup(folders->state)};
     service->options = options;
     service->started_ms = pf_wall_time() / PF_MS;
-    service->sources = pf_sources_new(options.resident);
     service->history = pf_history_new(folders->state);
     service->journal = pf_journal_new(folders->state);
-    service->sessions = pf_sessions_new();
-    service->fleet = pf_lru_new(options.resident ? FLEET_CACHE : SMALL_CACHE);
-    service->strangers = pf_lru_new(SMALL_CACHE);
-    service->turns = pf_lru_new(SMALL_CACHE);
-    service->last_good = pf_last_good_new(folders->state);
-    service->rosters = pf_lru_new(1024);
+    service->home = pf_home_new(folders->home, sources, last_good);
+    service->store = pf_store_new(folders->home, sources, service->journal);
+    service->loader = pf_loader_new(service->home, service->store, take_in, service);
+    service->cache = pf_cache_new(service->loader, sources, service->history, options.resident);
+    service->sessions = pf_sessions_new(service->cache, service->history);
+    service->refusals = pf_refusals_new();
     return service;
 }
 
@@ -53,42 +52,93 @@ PfHistory *pf_service_history(const PfService *service)
     return service->history;
 }
 
+PfSessions *pf_service_sessions(const PfService *service)
+{
+    return service->sessions;
+}
+
 bool pf_service_ready(PfService *service, GError **error)
 {
-    pf_auto(PfWorld) world = pf_world_require(service, error);
-    return world;
-}
-
-PfRules *pf_service_rules(PfService *service, GError **error)
-{
-    pf_auto(PfWorld) world = pf_world_require(service, error);
-    return world ? pf_ref(world->book->rules) : NULL;
-}
-
-char *pf_service_separator(PfService *service)
-{
-    pf_auto(PfWorld) world = pf_world_require(service, NULL);
-    return g_strdup(world ? world->setup->settings->separator : "");
+    pf_auto(PfSnapshot) snapshot = pf_loader_require(service->loader, PF_WAIT_FOR_NOTHING, error);
+    return snapshot;
 }
 
 void pf_service_tidy(PfService *service)
 {
-    pf_sessions_expire(service, pf_now());
-    pf_sources_tidy(service->sources);
-
-    /* This puts an outside edit in the journal while it is news, and refills one that was lost. */
-    pf_auto(PfWorld) world = pf_world_require(service, NULL);
-    if (!world)
+    pf_sessions_expire(service->sessions);
+    pf_sources_tidy(service->home->sources);
+    pf_auto(PfSnapshot) snapshot = pf_loader_require(service->loader, PF_WAIT_FOR_NOTHING, NULL);
+    if (!snapshot)
         return;
-    pf_rulebook_journal(service, world->book, false, NULL);
-    pf_routing_catch_up(service, world);
-    pf_routers_tidy(world->routers);
+    /* This also refills a journal that was lost. */
+    pf_store_log_outside_edit(service->store, pf_snapshot_revision(snapshot));
+    pf_cache_catch_up(service->cache);
+    pf_snapshot_tidy(snapshot);
     pf_history_tidy(service->history);
-    pf_last_good_tidy(service->last_good);
-    pf_journal_tidy(service->journal, world->setup->settings->keep_days);
+    pf_journal_tidy(service->journal, pf_snapshot_settings(snapshot)->keep_days);
+    pf_last_good_tidy(service->home->last_good);
 }
 
 void pf_service_wait(PfService *service, int64_t duration)
 {
-    pf_sources_wait(service->sources, duration);
+    pf_sources_wait(service->home->sources, duration);
+}
+
+PfPrompt *pf_service_prompt(PfService *service, const char *agent, GError **error)
+{
+    if (!pf_check_id("agent", agent, error))
+        return NULL;
+    pf_auto(PfSlot) slot = pf_cache_slot(service->cache, agent);
+    return pf_cache_refresh(service->cache, slot, PF_RUN_ALL, error);
+}
+
+PfPrompt *pf_service_turn(PfService *service, const char *agent, const char *session, PfTurn *turn,
+                          GError **error)
+{
+    if (!pf_check_id("agent", agent, error) || !pf_check_id("session", session, error))
+        return NULL;
+    pf_auto(PfSlot) slot = pf_slot_new(agent, session, geteuid(), turn, NULL);
+    return pf_cache_refresh(service->cache, slot, PF_RUN_ALL, error);
+}
+
+PfText *pf_service_visible_text(PfService *service, const PfCaller *caller, const PfBuild *build)
+{
+    if (!caller->confined)
+        return pf_ref(build->text);
+    pf_auto(PfSnapshot) snapshot = pf_loader_require(service->loader, PF_WAIT_FOR_NOTHING, NULL);
+    return pf_build_public_text(build, snapshot ? pf_snapshot_settings(snapshot)->separator : "");
+}
+
+void pf_service_serve(PfService *service, PfPrompt *prompt)
+{
+    service->served++;
+    if (!pf_prompt_record(prompt, service->history))
+        service->unrecorded++;
+}
+
+void pf_service_flush(PfService *service, GPtrArray *problems)
+{
+    pf_history_problems(service->history, problems);
+    pf_journal_problems(service->journal, problems);
+    pf_last_good_problems(service->home->last_good, problems);
+    pf_moved_note_home(&service->folders);
+}
+
+GPtrArray *pf_service_agents(PfService *service, GError **error)
+{
+    pf_auto(PfSnapshot) snapshot = pf_loader_require(service->loader, PF_WAIT_FOR_ROUTERS, error);
+    return snapshot ? pf_snapshot_agents(snapshot, PF_RUN_ALL) : NULL;
+}
+
+bool pf_service_reload_routers(PfService *service, GError **error)
+{
+    pf_loader_reload_routers(service->loader);
+    pf_auto(PfSnapshot) snapshot = pf_loader_require(service->loader, PF_WAIT_FOR_ROUTERS, error);
+    return snapshot;
+}
+
+bool pf_service_check_reader(pid_t pid, GError **error)
+{
+    return !pf_routers_catch(pid) ||
+           pf_fail(error, PF_ERROR_DENIED, "a router must not read the mount");
 }

@@ -1,6 +1,8 @@
 #include "service/sessions.h"
 
-#include "service/state.h"
+#include "base/users.h"
+
+#define TURN_CACHE (16 * PF_MIB)
 
 typedef struct {
     uid_t owner;
@@ -13,6 +15,10 @@ typedef struct {
 } Session;
 
 struct PfSessions {
+    PfCache *cache;
+    PfHistory *history;
+    PfLru *slots; /* of the latest turns, by name */
+
     pthread_mutex_t lock; /* guards all below, and each Session */
     GHashTable *by_name;  /* "agent/id" */
     size_t bytes;
@@ -27,14 +33,24 @@ static void session_clear(void *data)
 
 static void sessions_clear(void *data)
 {
-    g_hash_table_unref(((PfSessions *)data)->by_name);
+    PfSessions *sessions = data;
+    g_hash_table_unref(sessions->by_name);
+    pf_unref(sessions->slots);
+    pf_unref(sessions->cache);
+    pf_unref(sessions->history);
 }
 
-PfSessions *pf_sessions_new(void)
+PfSessions *pf_sessions_new(PfCache *cache, PfHistory *history)
 {
     PfSessions *sessions = pf_new(PfSessions, sessions_clear);
-    sessions->by_name = pf_table_new(pf_unref);
+    *sessions = (PfSessions){pf_ref(cache), pf_ref(history), pf_lru_new(TURN_CACHE),
+                             .by_name = pf_table_new(pf_unref)};
     return sessions;
+}
+
+void pf_sessions_collect(PfSessions *sessions, GPtrArray *slots)
+{
+    pf_lru_collect(sessions->slots, slots);
 }
 
 size_t pf_sessions_count(PfSessions *sessions)
@@ -82,53 +98,41 @@ static Session *claim(PfSessions *sessions, const char *name, uid_t uid, GError 
     return session;
 }
 
-bool pf_session_claim(PfService *service, PfSessionKey key, GError **error)
+bool pf_session_claim(PfSessions *sessions, PfSessionKey key, GError **error)
 {
     g_autofree char *name = name_of(key);
-    PF_LOCK(&service->sessions->lock);
-    return claim(service->sessions, name, key.uid, error);
+    PF_LOCK(&sessions->lock);
+    return claim(sessions, name, key.uid, error);
 }
 
-static void clear_turn(PfService *service, const char *name, Session *session)
+static void clear_turn(PfSessions *sessions, const char *name, Session *session)
 {
-    service->sessions->bytes -= session->bytes ? session->bytes->len : 0;
+    sessions->bytes -= session->bytes ? session->bytes->len : 0;
     pf_replace(&session->bytes, NULL);
     session->turn = pf_serial();
-    pf_lru_remove(service->turns, name);
+    pf_lru_remove(sessions->slots, name);
 }
 
-static PfSlot *parse(PfSessionKey key, PfTurnForm form, PfText *bytes, GError **error)
+static PfTurn *parse(uid_t uid, PfTurnForm form, PfText *bytes, GError **error)
 {
     pf_auto(PfTurn) turn = form == PF_TURN_JSON ? pf_turn_parse("turn.json", bytes, error)
                                                 : pf_turn_from_message("message", bytes, error);
-    if (turn && turn->workspace && !pf_is_owner(key.uid))
+    if (turn && turn->workspace && !pf_is_owner(uid))
         return pf_fail_null(error, PF_ERROR_DENIED, "only the owner names a workspace in a turn");
-    return turn ? pf_slot_new(key.agent, key.id, key.uid, turn) : NULL;
+    return g_steal_pointer(&turn);
 }
 
-/* A new turn is a new record, even when its prompt has the same bytes and so the same time. */
-static void renew_stamp(Session *session)
-{
-    if (!session->stamp)
-        return;
-    PfStamp *stamp = pf_new(PfStamp, NULL);
-    stamp->hash = session->stamp->hash;
-    stamp->changed = session->stamp->changed;
-    pf_set(&session->stamp, stamp, pf_unref);
-}
-
-bool pf_session_write(PfService *service, PfSessionKey key, PfTurnForm form, PfText *bytes,
+bool pf_session_write(PfSessions *sessions, PfSessionKey key, PfTurnForm form, PfText *bytes,
                       GError **error)
 {
-    PfSessions *sessions = service->sessions;
     g_autofree char *name = name_of(key);
-    pf_auto(PfSlot) slot = bytes ? parse(key, form, bytes, error) : NULL;
+    pf_auto(PfTurn) turn = bytes ? parse(key.uid, form, bytes, error) : NULL;
 
     PF_LOCK(&sessions->lock);
-    Session *session = claim(sessions, name, key.uid, slot || !bytes ? error : NULL);
+    Session *session = claim(sessions, name, key.uid, turn || !bytes ? error : NULL);
     if (session)
-        clear_turn(service, name, session);
-    if (!session || !slot)
+        clear_turn(sessions, name, session);
+    if (!session || !turn)
         return session && !bytes;
     if (sessions->bytes + bytes->len > PF_MAX_SESSION_BYTES)
         return pf_fail(error, PF_ERROR_FULL,
@@ -137,19 +141,22 @@ bool pf_session_write(PfService *service, PfSessionKey key, PfTurnForm form, PfT
     sessions->bytes += bytes->len;
     session->bytes = pf_ref(bytes);
     session->form = form;
-    session->forget_mark = pf_history_forget_mark(service->history);
-    renew_stamp(session);
-    slot->stamp = pf_ref(session->stamp);
-    pf_lru_put(service->turns, name, slot, 4 * bytes->len + 4096);
+    session->forget_mark = pf_history_forget_mark(sessions->history);
+    /* A new turn is a new record, even when its prompt has the same bytes and so the same time. */
+    if (session->stamp)
+        pf_set(&session->stamp, pf_stamp_new(&session->stamp->hash, session->stamp->changed),
+               pf_unref);
+    pf_auto(PfSlot) slot = pf_slot_new(key.agent, key.id, key.uid, turn, session->stamp);
+    pf_lru_put(sessions->slots, name, slot, 4 * bytes->len + 4096);
     return true;
 }
 
 /* A copy of the session that holds its own references. */
-static Session *snapshot(PfService *service, const char *name, uid_t uid, PfSlot **slot,
-                         GError **error)
+static Session *copy_session(PfSessions *sessions, const char *name, uid_t uid, PfSlot **slot,
+                             GError **error)
 {
-    PF_LOCK(&service->sessions->lock);
-    const Session *session = find(service->sessions, name, uid, error);
+    PF_LOCK(&sessions->lock);
+    const Session *session = find(sessions, name, uid, error);
     if (session && !session->bytes)
         return pf_fail_null(error, PF_ERROR_NOT_FOUND, "the session has no turn");
     if (!session)
@@ -158,73 +165,61 @@ static Session *snapshot(PfService *service, const char *name, uid_t uid, PfSlot
     *copy = *session;
     pf_retain(copy->bytes);
     pf_retain(copy->stamp);
-    *slot = pf_lru_get(service->turns, name);
+    *slot = pf_lru_get(sessions->slots, name);
     return copy;
 }
 
-PfText *pf_session_bytes(PfService *service, PfSessionKey key, PfTurnForm form, GError **error)
+PfText *pf_session_bytes(PfSessions *sessions, PfSessionKey key, PfTurnForm form, GError **error)
 {
     g_autofree char *name = name_of(key);
     pf_auto(PfSlot) slot = NULL;
-    pf_auto(Session) session = snapshot(service, name, key.uid, &slot, error);
+    pf_auto(Session) session = copy_session(sessions, name, key.uid, &slot, error);
     if (session && session->form != form)
         return pf_fail_null(error, PF_ERROR_NOT_FOUND, "the turn is in the other file");
     return session ? pf_ref(session->bytes) : NULL;
 }
 
-static PfPrompt *refresh(PfService *service, PfSessionKey key, bool peek, GError **error)
+PfPrompt *pf_session_prompt(PfSessions *sessions, PfSessionKey key, GError **error)
 {
     g_autofree char *name = name_of(key);
     pf_auto(PfSlot) slot = NULL;
-    pf_auto(Session) then = snapshot(service, name, key.uid, &slot, error);
-    if (then && !slot) {
-        slot =
-            parse((PfSessionKey){key.agent, key.id, then->owner}, then->form, then->bytes, error);
-        if (slot)
-            slot->stamp = pf_ref(then->stamp);
-    }
-    PfPrompt *prompt = slot ? pf_slot_refresh(service, slot, peek, error) : NULL;
+    pf_auto(Session) then = copy_session(sessions, name, key.uid, &slot, error);
+    pf_auto(PfTurn) turn =
+        then && !slot ? parse(then->owner, then->form, then->bytes, error) : NULL;
+    if (turn)
+        slot = pf_slot_new(key.agent, key.id, then->owner, turn, then->stamp);
+    PfPrompt *prompt = slot ? pf_cache_refresh(sessions->cache, slot, PF_RUN_ALL, error) : NULL;
     if (prompt)
         prompt->stamp->forget_mark = then->forget_mark;
 
-    PF_LOCK(&service->sessions->lock);
-    Session *now = g_hash_table_lookup(service->sessions->by_name, name);
+    PF_LOCK(&sessions->lock);
+    Session *now = g_hash_table_lookup(sessions->by_name, name);
     if (prompt && now && now->turn == then->turn) {
         pf_replace(&now->stamp, prompt->stamp);
-        pf_lru_put(service->turns, name, slot, 4 * then->bytes->len + pf_prompt_weight(prompt));
+        pf_lru_put(sessions->slots, name, slot, 4 * then->bytes->len + pf_prompt_weight(prompt));
     }
     return prompt;
 }
 
-PfPrompt *pf_session_prompt(PfService *service, PfSessionKey key, GError **error)
-{
-    return refresh(service, key, false, error);
-}
-
-void pf_session_prepare(PfService *service, PfSessionKey key)
-{
-    pf_unref(refresh(service, key, true, NULL));
-}
-
-bool pf_session_remove(PfService *service, PfSessionKey key, GError **error)
+bool pf_session_remove(PfSessions *sessions, PfSessionKey key, GError **error)
 {
     g_autofree char *name = name_of(key);
-    PF_LOCK(&service->sessions->lock);
-    if (!g_hash_table_contains(service->sessions->by_name, name))
+    PF_LOCK(&sessions->lock);
+    if (!g_hash_table_contains(sessions->by_name, name))
         return true;
-    Session *session = find(service->sessions, name, key.uid, error);
+    Session *session = find(sessions, name, key.uid, error);
     if (session)
-        clear_turn(service, name, session);
-    return session && g_hash_table_remove(service->sessions->by_name, name);
+        clear_turn(sessions, name, session);
+    return session && g_hash_table_remove(sessions->by_name, name);
 }
 
-GPtrArray *pf_session_list(PfService *service, PfSessionKey key)
+GPtrArray *pf_session_list(PfSessions *sessions, PfSessionKey key)
 {
     GPtrArray *ids = pf_strings_new();
     g_autofree char *prefix = g_strconcat(key.agent, "/", NULL);
     GHashTableIter iter;
-    PF_LOCK(&service->sessions->lock);
-    g_hash_table_iter_init(&iter, service->sessions->by_name);
+    PF_LOCK(&sessions->lock);
+    g_hash_table_iter_init(&iter, sessions->by_name);
     for (void *name, *session; g_hash_table_iter_next(&iter, &name, &session);)
         if (g_str_has_prefix(name, prefix) && may_read(session, key.uid))
             g_ptr_array_add(ids, g_strdup((char *)name + strlen(prefix)));
@@ -232,14 +227,15 @@ GPtrArray *pf_session_list(PfService *service, PfSessionKey key)
     return ids;
 }
 
-void pf_sessions_expire(PfService *service, int64_t now)
+void pf_sessions_expire(PfSessions *sessions)
 {
+    int64_t now = pf_now();
     GHashTableIter iter;
-    PF_LOCK(&service->sessions->lock);
-    g_hash_table_iter_init(&iter, service->sessions->by_name);
+    PF_LOCK(&sessions->lock);
+    g_hash_table_iter_init(&iter, sessions->by_name);
     for (void *name, *session; g_hash_table_iter_next(&iter, &name, &session);) {
         if (now - ((Session *)session)->used > PF_SESSION_LIFE) {
-            clear_turn(service, name, session);
+            clear_turn(sessions, name, session);
             g_hash_table_iter_remove(&iter);
         }
     }

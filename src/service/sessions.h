@@ -1,11 +1,15 @@
 /* Conversations in progress. They live in memory, and each belongs to its first writer. */
 #pragma once
 
-#include "service/service.h"
+#include "service/cache.h"
 
 #define PF_MAX_SESSIONS 10000
 #define PF_MAX_SESSION_BYTES (256 * PF_MIB)
 #define PF_SESSION_LIFE (3600 * PF_SECOND) /* since it was last used */
+
+typedef struct PfSessions PfSessions; /* a shared value, safe across threads */
+
+PfSessions *pf_sessions_new(PfCache *cache, PfHistory *history);
 
 /* A session, and who asks. The strings are borrowed. */
 typedef struct {
@@ -20,22 +24,22 @@ typedef enum {
 } PfTurnForm;
 
 /* Makes the session if need be. Fails if it is another user's, or past the limit. */
-bool pf_session_claim(PfService *service, PfSessionKey key, GError **error);
+bool pf_session_claim(PfSessions *sessions, PfSessionKey key, GError **error);
 
 /* Replaces the turn. With no `bytes`, or if they are refused, the session is left with none. */
-bool pf_session_write(PfService *service, PfSessionKey key, PfTurnForm form, PfText *bytes,
+bool pf_session_write(PfSessions *sessions, PfSessionKey key, PfTurnForm form, PfText *bytes,
                       GError **error);
 
 /* These fail with PF_ERROR_NOT_FOUND while there is no turn, or none in that form. */
-PfText *pf_session_bytes(PfService *service, PfSessionKey key, PfTurnForm form, GError **error);
-PfPrompt *pf_session_prompt(PfService *service, PfSessionKey key, GError **error);
+PfText *pf_session_bytes(PfSessions *sessions, PfSessionKey key, PfTurnForm form, GError **error);
+PfPrompt *pf_session_prompt(PfSessions *sessions, PfSessionKey key, GError **error);
 
-/* Builds the prompt ahead of its read, if that needs no drop-in router. */
-void pf_session_prepare(PfService *service, PfSessionKey key);
-
-bool pf_session_remove(PfService *service, PfSessionKey key, GError **error);
+bool pf_session_remove(PfSessions *sessions, PfSessionKey key, GError **error);
 /* The ids of those sessions of `key.agent` that `key.uid` may read, sorted. */
-GPtrArray *pf_session_list(PfService *service, PfSessionKey key);
+GPtrArray *pf_session_list(PfSessions *sessions, PfSessionKey key);
 
-/* Removes those that have been idle too long by `now`, on the monotonic clock. */
-void pf_sessions_expire(PfService *service, int64_t now);
+size_t pf_sessions_count(PfSessions *sessions);
+/* Appends a new reference to the PfSlot of each turn that was read lately. */
+void pf_sessions_collect(PfSessions *sessions, GPtrArray *slots);
+/* Removes those that have been idle too long. */
+void pf_sessions_expire(PfSessions *sessions);

@@ -1,6 +1,6 @@
 /* The health of a running service. */
 #include "service/moved.h"
-#include "service/state.h"
+#include "service/private.h"
 
 #include <unistd.h>
 
@@ -17,86 +17,78 @@ static void put_list(cJSON *status, const char *key, GPtrArray *strings)
     pf_json_put_strings(status, key, strings);
 }
 
-static void examine_rules(PfService *service, const PfWorld *world, GPtrArray *problems)
+static void examine_rules(const PfSnapshot *snapshot, GPtrArray *problems)
 {
-    const PfRules *rules = world->book->rules;
+    const PfRules *rules = pf_snapshot_rules(snapshot);
     g_autoptr(GHashTable) seen = pf_table_new(NULL);
     for (size_t i = 0; i < MIN(pf_rules_count(rules), RULES_EXAMINED); i++) {
         g_auto(GStrv) paths = pf_rules_paths(rules, i);
         PF_EACH_STRING (path, paths) {
             g_autoptr(GError) error = NULL;
             if (g_hash_table_add(seen, g_strdup(path)) &&
-                !pf_check_rule_path(service, world, path, false, &error))
+                !pf_snapshot_check_path(snapshot, path, false, &error))
                 pf_strings_add(problems, "%s", error->message);
         }
     }
 }
 
-/* Each agent that has been read is looked at again, so a problem shows and clears unasked. */
+/* Each agent that has been read is built again if need be, so a problem shows and clears unasked.
+ */
 static void examine_agents(PfService *service, const GPtrArray *known, GPtrArray *problems,
                            GPtrArray *unknown)
 {
-    g_autoptr(GPtrArray) slots = g_ptr_array_new_with_free_func(pf_unref);
     pf_auto(PfIdTable) is_known = pf_id_table_new();
     PF_EACH (char, agent, known)
         pf_id_table_add(is_known, agent, NULL);
-    pf_lru_collect(service->fleet, slots);
-    pf_lru_collect(service->strangers, slots);
-    pf_lru_collect(service->turns, slots);
+    g_autoptr(GPtrArray) slots = g_ptr_array_new_with_free_func(pf_unref);
+    pf_cache_collect(service->cache, slots);
+    guint bases = slots->len;
+    pf_sessions_collect(service->sessions, slots);
 
-    PF_EACH (PfSlot, slot, slots) {
+    for (guint i = 0; i < slots->len; i++) {
         g_autoptr(GError) error = NULL;
-        pf_auto(PfPrompt) prompt = pf_slot_refresh(service, slot, true, &error);
-        if (prompt)
-            pf_strings_extend(problems, prompt->build->problems);
+        pf_auto(PfPrompt) prompt =
+            pf_cache_refresh(service->cache, slots->pdata[i], PF_RUN_NONE, &error);
         /* Anyone in a chat can make a turn too long, and that is no fault of the fleet. */
-        if (prompt && slot->turn && prompt->build->over_budget)
-            g_ptr_array_remove_index(problems, problems->len - 1);
-        if (error && !slot->turn)
+        if (prompt && i >= bases)
+            pf_strings_extend(problems, prompt->build->problems);
+        else if (prompt)
+            pf_build_problems(prompt->build, problems);
+        else if (error && i < bases)
             pf_strings_add(problems, "%s", error->message);
-        if (!pf_id_table_spelling(is_known, slot->agent))
-            pf_strings_add(unknown, "%s", slot->agent);
+        if (!pf_id_table_spelling(is_known, pf_slot_agent(slots->pdata[i])))
+            pf_strings_add(unknown, "%s", pf_slot_agent(slots->pdata[i]));
     }
 }
 
-static cJSON *describe_routers(const PfWorld *world)
-{
-    cJSON *routers = cJSON_CreateArray();
-    PF_EACH (char, name, world->order) {
-        cJSON *router = pf_json_append(routers);
-        if (!g_hash_table_contains(world->routers->by_name, name))
-            pf_builtin_report(world, name, router);
-        pf_routers_report(world->routers, name, router);
-    }
-    return routers;
-}
-
-static void put_counters(PfService *service, const PfWorld *world, size_t agents, cJSON *status)
+static void put_counters(PfService *service, const PfSnapshot *snapshot, size_t agents,
+                         cJSON *status)
 {
     cJSON *counters = cJSON_AddObjectToObject(status, "counters");
     pf_json_put_int(counters, "agents", (int64_t)agents);
-    pf_json_put_int(counters, "rules",
-                    world->error ? 0 : (int64_t)pf_rules_count(world->book->rules));
+    pf_json_put_int(
+        counters, "rules",
+        pf_snapshot_error(snapshot) ? 0 : (int64_t)pf_rules_count(pf_snapshot_rules(snapshot)));
     pf_json_put_int(counters, "sessions", (int64_t)pf_sessions_count(service->sessions));
     pf_json_put_int(counters, "served", service->served);
-    pf_json_put_int(counters, "builds", service->builds);
-    pf_json_put_int(counters, "ruleWrites", service->changes);
-    pf_json_put_int(counters, "refused", service->refused);
+    pf_json_put_int(counters, "builds", pf_cache_builds(service->cache));
+    pf_json_put_int(counters, "ruleWrites", pf_store_commits(service->store));
+    pf_json_put_int(counters, "refused", pf_refusals_count(service->refusals));
     pf_json_put_int(counters, "unrecorded", service->unrecorded);
 }
 
 cJSON *pf_service_status(PfService *service)
 {
-    pf_auto(PfWorld) world = pf_world_get(service);
+    pf_auto(PfSnapshot) snapshot = pf_loader_current(service->loader, PF_WAIT_FOR_ROUTERS);
     g_autoptr(GPtrArray) problems = pf_strings_new();
     g_autoptr(GPtrArray) warnings = pf_strings_new();
     g_autoptr(GPtrArray) unknown = pf_strings_new();
     g_autoptr(GPtrArray) agents =
-        world->error ? pf_strings_new() : pf_known_agents(service, world, true);
-    pf_world_problems(world, problems);
-    if (!world->error) {
-        pf_strings_extend(warnings, world->routers->warnings);
-        examine_rules(service, world, problems);
+        pf_snapshot_error(snapshot) ? pf_strings_new() : pf_snapshot_agents(snapshot, PF_RUN_NONE);
+    pf_snapshot_problems(snapshot, problems);
+    if (!pf_snapshot_error(snapshot)) {
+        pf_snapshot_warnings(snapshot, warnings);
+        examine_rules(snapshot, problems);
         examine_agents(service, agents, problems, unknown);
         pf_history_tidy(service->history);
     }
@@ -113,8 +105,8 @@ cJSON *pf_service_status(PfService *service)
     put_list(status, "unknownAgents", unknown);
     g_autoptr(GPtrArray) refusals = pf_service_refusals(service, PF_ANY_USER);
     pf_json_put_strings(status, "errors", refusals);
-    cJSON_AddItemToObject(status, "routers", describe_routers(world));
-    put_counters(service, world, agents->len, status);
+    cJSON_AddItemToObject(status, "routers", pf_snapshot_describe_routers(snapshot));
+    put_counters(service, snapshot, agents->len, status);
     pf_json_put(status, "version", PF_VERSION);
     pf_json_put(status, "home", service->folders.home);
     pf_json_put(status, "state", service->folders.state);
@@ -122,4 +114,26 @@ cJSON *pf_service_status(PfService *service)
     pf_json_put_int(status, "startedMs", service->started_ms);
     cJSON_AddBoolToObject(status, "readOnly", service->options.read_only);
     return status;
+}
+
+void pf_service_problems(PfService *service, GPtrArray *problems)
+{
+    pf_auto(PfSnapshot) snapshot = pf_loader_current(service->loader, PF_WAIT_FOR_ROUTERS);
+    pf_snapshot_problems(snapshot, problems);
+}
+
+cJSON *pf_service_check(PfService *service, PfProgressFunc *progress)
+{
+    pf_auto(PfSnapshot) snapshot = pf_loader_current(service->loader, PF_WAIT_FOR_ROUTERS);
+    return pf_snapshot_check(snapshot, progress);
+}
+
+void pf_service_note_refusal(PfService *service, uid_t uid, const char *what, const GError *why)
+{
+    pf_refusals_add(service->refusals, uid, what, why);
+}
+
+GPtrArray *pf_service_refusals(PfService *service, uid_t uid)
+{
+    return pf_refusals_list(service->refusals, uid);
 }

@@ -84,8 +84,9 @@ static void compose(const PfTurn *turn)
     pf_auto(PfBounds) bounds = pf_bounds_new(inputs, home);
     pf_bounds_add_root(bounds, inputs, home);
     g_autoptr(GPtrArray) routes = g_ptr_array_new_with_free_func(pf_unref);
-    g_ptr_array_add(routes, pf_route_new("role"));
-    pf_route_add(routes->pdata[0], "x")->paths = turn ? NULL : g_strsplit("a", " ", -1);
+    g_ptr_array_add(routes, pf_route_new("role", (char *[]){"x", NULL}));
+    PfMatch *match = ((PfRoute *)routes->pdata[0])->matches->pdata[0];
+    match->entries = turn ? NULL : pf_entries_parse((char *[]){"a", NULL});
 
     PfRecipe recipe = {"ada", home, "f", layout, NULL, "\n\n", 100, 300, 3, bounds, inputs, routes};
     pf_auto(PfBuild) base = recipe.base = pf_compose(&recipe, NULL);

@@ -72,8 +72,9 @@ static void for_random_turns(const char *home, void (*check)(const PfRecipe *, c
     pf_auto(PfLayout) layout = pf_layout_parse("layout", source, NULL);
     g_autofree char *workspace = g_build_filename(home, "w", NULL);
     g_autoptr(GPtrArray) routes = g_ptr_array_new_with_free_func(pf_unref);
-    g_ptr_array_add(routes, pf_route_new("always"));
-    pf_route_add(routes->pdata[0], "always")->paths = g_strsplit("rule.md", " ", -1);
+    g_ptr_array_add(routes, pf_route_new("always", (char *[]){"always", NULL}));
+    PfMatch *match = ((PfRoute *)routes->pdata[0])->matches->pdata[0];
+    match->entries = pf_entries_parse((char *[]){"rule.md", NULL});
     put_file(home, "w/MEMORY.md", "|Project|File|\n|-|-|\n|one|1.md|\n|two|2.md|\n");
 
     for (int round = 0; round < 400; round++) {
@@ -124,7 +125,7 @@ static void check_limits(const PfRecipe *recipe, const PfBuild *build)
         assert_true(g_utf8_validate_len(build->text->str, build->text->len, NULL));
         size_t chars = (size_t)g_utf8_strlen(build->text->str, -1);
         assert_int_equal(build->chars, chars);
-        assert_int_equal(build->problems->len > 0, recipe->max_chars && chars > recipe->max_chars);
+        assert_int_equal(build->over_budget > 0, recipe->max_chars && chars > recipe->max_chars);
         PF_EACH (PfPart, part, build->parts) {
             if (part->files->len && part->in_workspace)
                 assert_true(part->chars <= recipe->max_file_chars + strlen("## Project: one\n\n"));

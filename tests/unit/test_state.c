@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "lastgood/lastgood.h"
-#include "service/sessions.h"
+#include "service/service.h"
 
 #include <unistd.h>
 
@@ -121,15 +121,19 @@ static void an_idle_session_expires_and_is_not_an_empty_message(void **state)
         pf_service_new(&(PfFolders){*state, *state}, (PfServiceOptions){0});
     pf_auto(PfText) message = text_of("hello");
     PfSessionKey key = {"ada", "s", geteuid()};
-    assert_true(pf_session_write(service, key, PF_TURN_MESSAGE, message, NULL));
+    PfSessions *sessions = pf_service_sessions(service);
+    pf_clock_freeze();
+    assert_true(pf_session_write(sessions, key, PF_TURN_MESSAGE, message, NULL));
 
-    pf_sessions_expire(service, pf_now() + PF_SESSION_LIFE / 2);
-    pf_auto(PfText) kept = pf_session_bytes(service, key, PF_TURN_MESSAGE, NULL);
+    pf_sleep(PF_SESSION_LIFE / 2);
+    pf_sessions_expire(sessions);
+    pf_auto(PfText) kept = pf_session_bytes(sessions, key, PF_TURN_MESSAGE, NULL);
     assert_ptr_equal(kept, message);
 
     g_autoptr(GError) error = NULL;
-    pf_sessions_expire(service, pf_now() + PF_SESSION_LIFE + PF_SECOND);
-    assert_null(pf_session_prompt(service, key, &error));
+    pf_sleep(PF_SESSION_LIFE + PF_SECOND);
+    pf_sessions_expire(sessions);
+    assert_null(pf_session_prompt(sessions, key, &error));
     assert_int_equal(error->code, PF_ERROR_NOT_FOUND);
 }
 

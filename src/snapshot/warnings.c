@@ -1,4 +1,4 @@
-#include "service/warnings.h"
+#include "snapshot/warnings.h"
 
 #include "source/confine.h"
 

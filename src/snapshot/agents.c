@@ -1,5 +1,6 @@
 /* The agents that we know of. */
-#include "service/state.h"
+#include "snapshot/answer.h"
+#include "snapshot/private.h"
 
 /* An id that another file has given already, in any letter case, is the same agent. */
 static void add_agents(PfIdTable *known, const char *const *ids)
@@ -18,13 +19,14 @@ static void add_agents(PfIdTable *known, const char *const *ids)
         pf_id_table_add(known, id, NULL);
 }
 
-static void add_roster(PfService *service, PfRouter *router, bool peek, PfIdTable *known)
+static void add_roster(PfHome *home, PfRouter *router, PfRunPolicy run, PfIdTable *known)
 {
     const char *name = pf_router_spec(router)->name;
-    pf_auto(PfAnswer) answer = pf_lru_get(service->rosters, name);
-    if (!pf_answer_serves(answer, router, INT64_MAX) && !(peek && pf_router_runs_code(router))) {
-        pf_set(&answer, pf_answer_ask(service, router, NULL, NULL, answer), pf_unref);
-        pf_lru_put(service->rosters, name, answer, 1);
+    pf_auto(PfAnswer) answer = pf_lru_get(home->rosters, name);
+    if (!pf_answer_serves(answer, router, INT64_MAX) &&
+        (run == PF_RUN_ALL || !pf_router_runs_code(router))) {
+        pf_set(&answer, pf_answer_ask(home, router, NULL, NULL, answer), pf_unref);
+        pf_lru_put(home->rosters, name, answer, 1);
     }
     if (answer)
         add_agents(known, (const char **)answer->keys);
@@ -35,18 +37,18 @@ static void add_table(PfIdTable *known, const PfIdTable *table)
     add_agents(known, (const char **)pf_id_table_ids(table)->pdata);
 }
 
-GPtrArray *pf_known_agents(PfService *service, const PfWorld *world, bool peek)
+GPtrArray *pf_snapshot_agents(const PfSnapshot *snapshot, PfRunPolicy run)
 {
     pf_auto(PfIdTable) known = pf_id_table_new();
-    g_autoptr(GPtrArray) with_rules = pf_rules_keys(world->book->rules, PF_AGENT_ID);
-    add_table(known, world->setup->settings->agents);
-    if (world->ego_file->ego)
-        add_table(known, pf_ego_agents(world->ego_file->ego));
+    g_autoptr(GPtrArray) with_rules = pf_rules_keys(snapshot->parts.rules, PF_AGENT_ID);
+    add_table(known, snapshot->parts.setup->settings->agents);
+    if (snapshot->parts.ego_file->ego)
+        add_table(known, pf_ego_agents(snapshot->parts.ego_file->ego));
     add_agents(known, (const char **)with_rules->pdata);
-    PF_EACH (char, name, world->order) {
-        PfRouter *router = g_hash_table_lookup(world->routers->by_name, name);
+    PF_EACH (char, name, snapshot->order) {
+        PfRouter *router = pf_snapshot_dropin(snapshot, name);
         if (router && pf_router_spec(router)->kind == PF_ROUTER_MODULE)
-            add_roster(service, router, peek, known);
+            add_roster(snapshot->parts.home, router, run, known);
     }
     GPtrArray *agents = pf_strings_new();
     pf_strings_extend(agents, pf_id_table_ids(known));
@@ -54,21 +56,15 @@ GPtrArray *pf_known_agents(PfService *service, const PfWorld *world, bool peek)
     return agents;
 }
 
-GPtrArray *pf_service_agents(PfService *service, GError **error)
+void pf_agent_warnings(const PfSnapshot *snapshot, GPtrArray *warnings)
 {
-    pf_auto(PfWorld) world = pf_world_require(service, error);
-    return world ? pf_known_agents(service, world, false) : NULL;
-}
-
-void pf_agent_warnings(const PfWorld *world, GPtrArray *warnings)
-{
-    const PfSettings *settings = world->setup->settings;
+    const PfSettings *settings = snapshot->parts.setup->settings;
     pf_auto(PfIdTable) with_rules = pf_id_table_new();
-    g_autoptr(GPtrArray) keys = pf_rules_keys(world->book->rules, PF_AGENT_ID);
+    g_autoptr(GPtrArray) keys = pf_rules_keys(snapshot->parts.rules, PF_AGENT_ID);
     PF_EACH (char, key, keys)
         pf_id_table_add(with_rules, key, NULL);
     pf_id_table_warn(with_rules, settings->rules_file, warnings);
     pf_id_table_warn(settings->agents, PF_SETTINGS_FILE, warnings);
-    if (world->ego_file->ego)
-        pf_strings_extend(warnings, pf_ego_warnings(world->ego_file->ego));
+    if (snapshot->parts.ego_file->ego)
+        pf_strings_extend(warnings, pf_ego_warnings(snapshot->parts.ego_file->ego));
 }

@@ -1,12 +1,13 @@
-/* Everything that is wrong with a home, found without serving anything. */
+#include "snapshot/check.h"
+
 #include "compose/lint.h"
 #include "compose/projectcheck.h"
-#include "service/state.h"
-#include "service/warnings.h"
+#include "snapshot/composition.h"
+#include "snapshot/private.h"
+#include "snapshot/warnings.h"
 
 typedef struct {
-    PfService *service;
-    const PfWorld *world;
+    const PfSnapshot *snapshot;
     GPtrArray *problems;
     PfWarnings *warnings;
     PfLinter *linter;
@@ -30,7 +31,7 @@ static void turn_rule_clear(void *data)
 static bool needs_rules(const Check *check, const char *name)
 {
     if (g_str_equal(name, PF_ALWAYS))
-        return g_hash_table_contains(check->world->routers->by_name, name);
+        return pf_snapshot_dropin(check->snapshot, name);
     return !g_str_equal(name, PF_AGENT_ID);
 }
 
@@ -39,7 +40,7 @@ static void check_routes(Check *check, const PfBuild *build)
     PF_EACH (PfRoute, route, build->routes) {
         PF_EACH (PfMatch, match, route->matches) {
             g_hash_table_add(check->given, g_strdup(match->rule));
-            if (!match->paths && needs_rules(check, route->router))
+            if (!match->entries && needs_rules(check, route->router))
                 pf_warn(check->warnings, build->agent, "a key has no rule: %s", match->rule);
         }
     }
@@ -62,7 +63,7 @@ static void check_file(Check *check, const PfBuild *build, const char *agent, Pf
 
 static void check_parts(Check *check, const PfBuild *build, const char *agent)
 {
-    pf_strings_extend(check->problems, build->problems);
+    pf_build_problems(build, check->problems);
     PF_EACH (PfPart, part, build->parts) {
         if (part->status == PF_PART_TRIMMED || part->status == PF_PART_DROPPED ||
             (part->reason && (part->status == PF_PART_INCLUDED || part->optional) &&
@@ -86,13 +87,13 @@ static PfBuild *compose_route(const Check *check, PfRoute *route, PfBuild *base,
     g_autoptr(GPtrArray) sections = g_ptr_array_new();
     PfSection section = {.kind = PF_SECTION_RULES};
     g_ptr_array_add(sections, &section);
-    pf_auto(PfInputs) inputs = pf_inputs_new(check->service->sources);
+    pf_auto(PfInputs) inputs = pf_inputs_new(check->snapshot->parts.home->sources);
     PfRecipe recipe = {
         .agent = base ? base->agent : "any",
-        .home = check->service->folders.home,
+        .home = check->snapshot->parts.home->folder,
         .layout = &(PfLayout){sections, sections},
-        .separator = check->world->setup->settings->separator,
-        .bounds = check->world->setup->bounds,
+        .separator = check->snapshot->parts.setup->settings->separator,
+        .bounds = check->snapshot->parts.setup->bounds,
         .inputs = inputs,
         .routes = routes,
         .base = base,
@@ -102,7 +103,8 @@ static PfBuild *compose_route(const Check *check, PfRoute *route, PfBuild *base,
 
 static bool gets_turn_rules(const Check *check, const PfBuild *base)
 {
-    const PfLayout *layout = g_hash_table_lookup(check->world->setup->layouts, base->layout);
+    const PfLayout *layout =
+        g_hash_table_lookup(check->snapshot->parts.setup->layouts, base->layout);
     for (guint i = 0; layout && i < layout->turn->len; i++)
         if (((PfSection *)layout->turn->pdata[i])->kind == PF_SECTION_RULES)
             return true;
@@ -112,7 +114,7 @@ static bool gets_turn_rules(const Check *check, const PfBuild *base)
 /* A turn can drop neither its rules nor anything of the base. */
 static void check_turn_budget(Check *check, PfBuild *base)
 {
-    const PfSettings *settings = check->world->setup->settings;
+    const PfSettings *settings = check->snapshot->parts.setup->settings;
     size_t budget = (size_t)pf_settings_for(settings, base->agent).max_chars;
     if (!budget || !gets_turn_rules(check, base))
         return;
@@ -133,12 +135,12 @@ static void check_turn_budget(Check *check, PfBuild *base)
 
 static void check_workspace(Check *check, const char *agent)
 {
-    const PfSetup *setup = check->world->setup;
+    const PfSetup *setup = check->snapshot->parts.setup;
     PfAgentSettings own = pf_settings_for(setup->settings, agent);
-    pf_auto(PfInputs) inputs = pf_inputs_new(check->service->sources);
+    pf_auto(PfInputs) inputs = pf_inputs_new(check->snapshot->parts.home->sources);
     PfRecipe recipe = {
         .agent = agent,
-        .home = check->service->folders.home,
+        .home = check->snapshot->parts.home->folder,
         .layout = g_hash_table_lookup(setup->layouts, own.layout),
         .bounds = setup->bounds,
         .inputs = inputs,
@@ -154,24 +156,26 @@ static void check_agent(Check *check, const char *agent)
 {
     check_workspace(check, agent);
     g_autoptr(GError) error = NULL;
-    pf_auto(PfPrompt) prompt = pf_service_prompt(check->service, agent, &error);
-    if (!prompt) {
+    PfRequest request = {agent, .arrival = pf_now()};
+    pf_auto(PfComposition) made = pf_snapshot_compose(check->snapshot, &request, NULL, &error);
+    if (!made) {
         pf_strings_add(check->problems, "%s", error->message);
         return;
     }
-    check_routes(check, prompt->build);
-    check_parts(check, prompt->build, agent);
-    check_turn_budget(check, prompt->build);
-    if (!prompt->build->chars)
+    PfBuild *build = pf_composition_build(made);
+    check_routes(check, build);
+    check_parts(check, build, agent);
+    check_turn_budget(check, build);
+    if (!build->chars)
         pf_warn(check->warnings, agent, "an empty prompt is served");
 }
 
 /* No agent's base shows this rule's files, so it is composed alone. */
 static void check_alone(Check *check, size_t index, const char *router, const char *key)
 {
-    char **paths = pf_rules_paths(check->world->book->rules, index);
-    pf_auto(PfRoute) route = pf_route_new(router);
-    pf_route_add(route, key)->paths = paths;
+    g_auto(GStrv) paths = pf_rules_paths(check->snapshot->parts.rules, index);
+    pf_auto(PfRoute) route = pf_route_new(router, (char *[]){(char *)key, NULL});
+    ((PfMatch *)route->matches->pdata[0])->entries = pf_entries_parse(paths);
     g_autofree char *joined = g_strjoinv("\n", paths);
     PfBuild *build = g_hash_table_lookup(check->composed, joined);
     if (!build) {
@@ -183,7 +187,7 @@ static void check_alone(Check *check, size_t index, const char *router, const ch
         g_hash_table_insert(check->composed, g_steal_pointer(&joined), build);
         check_parts(check, build, NULL);
     }
-    if (pf_is_turn_router(check->world, router)) {
+    if (pf_snapshot_is_turn_router(check->snapshot, router)) {
         TurnRule *rule = pf_new(TurnRule, turn_rule_clear);
         *rule = (TurnRule){pf_ref(route), build};
         g_ptr_array_add(check->turn_rules, rule);
@@ -192,7 +196,7 @@ static void check_alone(Check *check, size_t index, const char *router, const ch
 
 static void warn_of_unused(Check *check, const char *router, const char *key)
 {
-    const char *const *known = (const char **)check->world->order->pdata;
+    const char *const *known = (const char **)check->snapshot->order->pdata;
     if (g_strv_contains(known, router))
         pf_warn(check->warnings, NULL, "no agent gets the rule %s:%s", router, key);
     else
@@ -204,14 +208,14 @@ static void warn_of_unused(Check *check, const char *router, const char *key)
 /* Checks either the rules of turns, or the other rules that no agent got. */
 static void check_rules(Check *check, bool of_turns)
 {
-    const PfRules *rules = check->world->book->rules;
+    const PfRules *rules = check->snapshot->parts.rules;
     for (size_t i = 0; i < pf_rules_count(rules); i++) {
         g_autofree char *name = pf_rules_name(rules, i);
         if (g_hash_table_contains(check->given, name))
             continue;
         char *key = name;
         strsep(&key, ":");
-        if (pf_is_turn_router(check->world, name) != of_turns)
+        if (pf_snapshot_is_turn_router(check->snapshot, name) != of_turns)
             continue;
         if (!of_turns)
             warn_of_unused(check, name, key);
@@ -220,25 +224,26 @@ static void check_rules(Check *check, bool of_turns)
 }
 
 /* Returns how many agents there are. */
-static guint check_home(PfService *service, const PfWorld *world, GPtrArray *problems,
-                        PfWarnings *warnings, PfProgressFunc *progress)
+static guint check_home(const PfSnapshot *snapshot, GPtrArray *problems, PfWarnings *warnings,
+                        PfProgressFunc *progress)
 {
     g_autoptr(GPtrArray) variables = pf_strings_new();
     pf_strings_add(variables, "agent");
-    PF_EACH (char, name, world->order)
-        if (!pf_is_turn_router(world, name))
+    PF_EACH (char, name, snapshot->order)
+        if (!pf_snapshot_is_turn_router(snapshot, name))
             pf_strings_add(variables, "%s", name);
-    pf_auto(PfLinter) linter = pf_linter_new(service->folders.home, world->setup->bounds,
-                                             service->sources, (const char **)variables->pdata);
+    pf_auto(PfLinter) linter =
+        pf_linter_new(snapshot->parts.home->folder, snapshot->parts.setup->bounds,
+                      snapshot->parts.home->sources, (const char **)variables->pdata);
     g_autoptr(GHashTable) given = pf_table_new(NULL);
     g_autoptr(GHashTable) composed = pf_table_new(pf_unref);
     g_autoptr(GPtrArray) turn_rules = g_ptr_array_new_with_free_func(pf_unref);
-    g_autoptr(GPtrArray) agents = pf_known_agents(service, world, false);
-    Check check = {service, world, problems, warnings, linter, given, composed, turn_rules};
+    g_autoptr(GPtrArray) agents = pf_snapshot_agents(snapshot, PF_RUN_ALL);
+    Check check = {snapshot, problems, warnings, linter, given, composed, turn_rules};
 
     g_autoptr(GPtrArray) general = pf_strings_new();
-    pf_strings_extend(general, world->routers->warnings);
-    pf_agent_warnings(world, general);
+    pf_strings_extend(general, snapshot->parts.routers->warnings);
+    pf_agent_warnings(snapshot, general);
     PF_EACH (char, warning, general)
         pf_warn(warnings, NULL, "%s", warning);
     check_rules(&check, true);
@@ -250,13 +255,13 @@ static guint check_home(PfService *service, const PfWorld *world, GPtrArray *pro
     return agents->len;
 }
 
-cJSON *pf_service_check(PfService *service, PfProgressFunc *progress)
+cJSON *pf_snapshot_check(const PfSnapshot *snapshot, PfProgressFunc *progress)
 {
-    pf_auto(PfWorld) world = pf_world_get(service);
     g_autoptr(GPtrArray) problems = pf_strings_new();
     pf_auto(PfWarnings) warnings = pf_warnings_new();
-    pf_world_problems(world, problems);
-    guint agents = world->error ? 0 : check_home(service, world, problems, warnings, progress);
+    pf_snapshot_problems(snapshot, problems);
+    guint agents =
+        pf_snapshot_error(snapshot) ? 0 : check_home(snapshot, problems, warnings, progress);
     g_autoptr(GPtrArray) lines = pf_warnings_lines(warnings);
     pf_strings_sort_unique(problems);
 
@@ -266,6 +271,7 @@ cJSON *pf_service_check(PfService *service, PfProgressFunc *progress)
     pf_json_put_strings(report, "warnings", lines);
     pf_json_put_int(report, "agents", agents);
     pf_json_put_int(report, "rules",
-                    world->error ? 0 : (int64_t)pf_rules_count(world->book->rules));
+                    pf_snapshot_error(snapshot) ? 0
+                                                : (int64_t)pf_rules_count(snapshot->parts.rules));
     return report;
 }

@@ -1,6 +1,7 @@
-/* Loads the settings and layouts, falling back on their last good forms. */
+#include "snapshot/setup.h"
+
 #include "base/path.h"
-#include "service/state.h"
+#include "compose/layout.h"
 
 static const char *const shipped_layouts[] = {"default", "openclaw", "openboa", NULL};
 
@@ -12,31 +13,31 @@ typedef struct {
     bool shipped;  /* it needs no last good form */
 } Format;
 
-static bool was_in_force(PfService *service, const char *key)
+static bool was_in_force(PfHome *home, const char *key)
 {
     pf_auto(PfText) good = NULL;
-    pf_last_good_recall(service->last_good, key, &good);
+    pf_last_good_recall(home->last_good, key, &good);
     return good && strchr(good->str, '"');
 }
 
-static void *load_file(PfService *service, PfSetup *setup, const Format *format, const char *path,
+static void *load_file(PfHome *home, PfSetup *setup, const Format *format, const char *path,
                        GError **error)
 {
     PfFile *file = pf_inputs_read(setup->inputs, path, PF_READ_DATA);
     g_autofree char *key = g_strconcat("file ", format->name, NULL);
     g_autoptr(GError) fault = NULL;
     bool missing = format->optional && pf_file_is_missing(file);
-    PfText *text = missing && !was_in_force(service, key) ? NULL : pf_file_decoded(file, &fault);
+    PfText *text = missing && !was_in_force(home, key) ? NULL : pf_file_decoded(file, &fault);
     g_prefix_error(&fault, "%s: ", format->name);
 
     void *value = fault ? NULL : format->parse(format->name, text, &fault);
     if (value && !format->shipped)
-        pf_last_good_keep(service->last_good, key, text);
+        pf_last_good_keep(home->last_good, key, text);
     if (value)
         return value;
 
     pf_auto(PfText) good = NULL;
-    if (pf_last_good_recall(service->last_good, key, &good) &&
+    if (pf_last_good_recall(home->last_good, key, &good) &&
         (value = format->parse(format->name, good, NULL)))
         pf_strings_add(setup->problems, "%s; the last good version stays in force%s",
                        fault->message, missing ? " (for the defaults, write {} to the file)" : "");
@@ -55,17 +56,17 @@ static void *parse_layout(const char *name, const PfText *text, GError **error)
     return pf_layout_parse(name, text, error);
 }
 
-static void load_layout(PfService *service, PfSetup *setup, const char *name)
+static void load_layout(PfHome *home, PfSetup *setup, const char *name)
 {
     if (!name || g_hash_table_contains(setup->layouts, name))
         return;
     Format format = {name, parse_layout, false, g_strv_contains(shipped_layouts, name)};
     g_autofree char *own = g_strdup_printf("layouts/%s.json", name);
     g_autofree char *path =
-        format.shipped ? pf_path_shipped(own) : pf_path_expand(service->folders.home, name);
+        format.shipped ? pf_path_shipped(own) : pf_path_expand(home->folder, name);
     g_autoptr(GError) error = NULL;
     g_hash_table_insert(setup->layouts, g_strdup(name),
-                        load_file(service, setup, &format, path, &error));
+                        load_file(home, setup, &format, path, &error));
     if (error && error->code == PF_ERROR_NOT_FOUND && pf_is_word(name, "-_"))
         pf_strings_add(setup->problems, "there is no layout \"%s\"; did you mean \"%s\"?", name,
                        pf_nearest(name, shipped_layouts));
@@ -73,12 +74,12 @@ static void load_layout(PfService *service, PfSetup *setup, const char *name)
         pf_strings_add(setup->problems, "%s", error->message);
 }
 
-static void load_for_agent(PfService *service, PfSetup *setup, const PfAgentSettings *agent)
+static void load_for_agent(PfHome *home, PfSetup *setup, const PfAgentSettings *agent)
 {
-    load_layout(service, setup, agent->layout);
+    load_layout(home, setup, agent->layout);
     if (!agent->workspace)
         return;
-    g_autofree char *workspace = pf_path_expand(service->folders.home, agent->workspace);
+    g_autofree char *workspace = pf_path_expand(home->folder, agent->workspace);
     pf_bounds_add_workspace(setup->bounds, setup->inputs, workspace);
 }
 
@@ -93,37 +94,34 @@ static void setup_clear(void *data)
     g_ptr_array_unref(setup->problems);
 }
 
-PfSetup *pf_setup_load(PfService *service, bool first)
+PfSetup *pf_setup_load(PfHome *home, bool first)
 {
-    const char *home = service->folders.home;
     PfSetup *setup = pf_new(PfSetup, setup_clear);
-    setup->inputs = pf_inputs_new(service->sources);
+    setup->inputs = pf_inputs_new(home->sources);
     setup->layouts = pf_table_new(pf_unref);
     setup->problems = pf_strings_new();
 
     /* A home that goes away under a daemon takes its settings along, which is not removing them. */
-    const GError *no_home = pf_inputs_read(setup->inputs, home, PF_READ_PLACE)->error;
+    const GError *no_home = pf_inputs_read(setup->inputs, home->folder, PF_READ_PLACE)->error;
     if (no_home && first) {
         pf_error_set(&setup->error, PF_ERROR_FAILED, "the home %s: %s; prismfacet init makes one",
-                     home,
+                     home->folder,
                      no_home->code == PF_ERROR_NOT_FOUND ? "no such folder" : no_home->message);
         return setup;
     }
-    g_autofree char *path = pf_path_expand(home, PF_SETTINGS_FILE);
+    g_autofree char *path = pf_path_expand(home->folder, PF_SETTINGS_FILE);
     Format format = {PF_SETTINGS_FILE, parse_settings, !no_home, false};
-    PfSettings *settings = setup->settings =
-        load_file(service, setup, &format, path, &setup->error);
+    PfSettings *settings = setup->settings = load_file(home, setup, &format, path, &setup->error);
     if (!settings)
         return setup;
 
-    pf_history_set_limits(service->history, settings->keep_days, settings->keep_mib);
-    setup->bounds = pf_bounds_new(setup->inputs, home);
+    setup->bounds = pf_bounds_new(setup->inputs, home->folder);
     PF_EACH_STRING (root, settings->roots) {
-        g_autofree char *folder = pf_path_expand(home, root);
+        g_autofree char *folder = pf_path_expand(home->folder, root);
         pf_bounds_add_root(setup->bounds, setup->inputs, folder);
     }
-    load_for_agent(service, setup, &settings->all);
+    load_for_agent(home, setup, &settings->all);
     PF_EACH (char, agent, pf_id_table_ids(settings->agents))
-        load_for_agent(service, setup, pf_id_table_get(settings->agents, agent));
+        load_for_agent(home, setup, pf_id_table_get(settings->agents, agent));
     return setup;
 }

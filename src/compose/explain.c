@@ -1,5 +1,4 @@
-/* build.json, for people. */
-#include "service/service.h"
+#include "compose/explain.h"
 
 #define BAR_WIDTH 10
 

@@ -1,11 +1,11 @@
-/* Asks one router, and falls back on its last good answer. */
+#include "snapshot/answer.h"
+
 #include "base/path.h"
 #include "rules/lines.h"
-#include "service/state.h"
 
 /* Serves a router's reads: live, or else each file as it was when the router last succeeded. */
 typedef struct {
-    PfService *service;
+    PfHome *home;
     const char *router;
     PfInputs *inputs;
     bool recall;
@@ -20,11 +20,11 @@ static char *input_key(const Reader *reader, const char *path)
 static PfText *read_for_router(void *data, const char *written, GError **error)
 {
     Reader *reader = data;
-    g_autofree char *path = pf_path_expand(reader->service->folders.home, written);
+    g_autofree char *path = pf_path_expand(reader->home->folder, written);
     if (reader->recall) {
         g_autofree char *key = input_key(reader, path);
         PfText *good;
-        reader->incomplete |= !pf_last_good_recall(reader->service->last_good, key, &good);
+        reader->incomplete |= !pf_last_good_recall(reader->home->last_good, key, &good);
         return good;
     }
     PfFile *file = pf_inputs_read(reader->inputs, path, PF_READ_DATA);
@@ -39,7 +39,7 @@ static void keep_inputs(const Reader *reader)
         g_autofree char *key = input_key(reader, file->path);
         PfText *text = pf_file_decoded(file, NULL);
         if (text || pf_file_is_missing(file))
-            pf_last_good_keep(reader->service->last_good, key, text);
+            pf_last_good_keep(reader->home->last_good, key, text);
     }
 }
 
@@ -52,7 +52,7 @@ static void keep_keys(const Reader *reader, const char *agent, char **keys)
 {
     g_autofree char *key = keys_key(reader, agent);
     pf_auto(PfText) lines = pf_lines_join(keys);
-    pf_last_good_keep(reader->service->last_good, key, lines);
+    pf_last_good_keep(reader->home->last_good, key, lines);
 }
 
 static char **last_good(Reader *reader, PfRouter *router, const PfQuestion *question,
@@ -71,7 +71,7 @@ static char **last_good(Reader *reader, PfRouter *router, const PfQuestion *ques
     g_autofree char *key = question->agent ? keys_key(reader, question->agent) : NULL;
     pf_auto(PfText) lines = NULL;
     if (key)
-        pf_last_good_recall(reader->service->last_good, key, &lines);
+        pf_last_good_recall(reader->home->last_good, key, &lines);
     return lines ? pf_lines_split(lines->str, lines->len) : NULL;
 }
 
@@ -85,17 +85,17 @@ static void answer_clear(void *data)
 }
 
 /* An answer about a turn has no last good form. */
-PfAnswer *pf_answer_ask(PfService *service, PfRouter *router, const char *agent, const PfTurn *turn,
+PfAnswer *pf_answer_ask(PfHome *home, PfRouter *router, const char *agent, const PfTurn *turn,
                         const PfAnswer *previous)
 {
     PfAnswer *answer = pf_new(PfAnswer, answer_clear);
     answer->router = pf_router_serial(router);
     answer->name = g_strdup(pf_router_spec(router)->name);
     answer->asked = pf_now();
-    answer->inputs = pf_inputs_new(service->sources);
+    answer->inputs = pf_inputs_new(home->sources);
 
     g_autofree char *json = turn ? cJSON_PrintUnformatted(turn->root) : NULL;
-    Reader reader = {.service = service, .router = answer->name, .inputs = answer->inputs};
+    Reader reader = {.home = home, .router = answer->name, .inputs = answer->inputs};
     PfQuestion question = {
         .agent = agent,
         .turn = json,

@@ -1,0 +1,21 @@
+/* What a service is made of. Each part is opaque, and has its own locks. Private to service/. */
+#pragma once
+
+#include "service/refusals.h"
+#include "service/service.h"
+
+struct PfService {
+    PfFolders folders;
+    PfServiceOptions options;
+    int64_t started_ms;
+    _Atomic int64_t served, unrecorded;
+
+    PfHistory *history;
+    PfJournal *journal;
+    PfHome *home;
+    PfStore *store;
+    PfLoader *loader;
+    PfCache *cache;
+    PfSessions *sessions;
+    PfRefusals *refusals;
+};

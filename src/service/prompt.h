@@ -1,0 +1,42 @@
+/* A build as it is handed out, and its place on the record. */
+#pragma once
+
+#include "compose/build.h"
+#include "history/history.h"
+
+/* What lasts for as long as a prompt's bytes do, though it is built again. A shared value. */
+typedef struct {
+    PfDigest hash;
+    int64_t changed;
+    _Atomic uint64_t forget_mark; /* that of a session's turn, or 0 */
+    _Atomic uint64_t recorded;    /* the history's era when it went on record, or 0 */
+    pthread_mutex_t recording;    /* so that two first readers make one record */
+} PfStamp;
+
+PfStamp *pf_stamp_new(const PfDigest *hash, int64_t changed);
+
+/* A shared, immutable value. */
+typedef struct {
+    PfBuild *build;
+    int64_t changed; /* when the bytes last changed, in microseconds since the epoch */
+    char *session;   /* NULL outside a turn */
+    uid_t uid;       /* whose turn it is */
+
+    /* Private to service/. */
+    int64_t base_changed;
+    PfStamp *stamp;
+    _Atomic(PfText *) json;
+} PfPrompt;
+
+/* `base` is NULL outside a turn. */
+PfPrompt *pf_prompt_new(PfBuild *build, PfStamp *stamp, const char *session, uid_t uid,
+                        const PfPrompt *base);
+/* About how much memory it holds on to. */
+size_t pf_prompt_weight(const PfPrompt *prompt);
+
+/* build.json: as a tree that borrows from `prompt`, and as text. */
+cJSON *pf_prompt_to_json(const PfPrompt *prompt);
+PfText *pf_prompt_json_text(PfPrompt *prompt);
+
+/* Puts it on record, unless it is there already. Returns whether it is there now. */
+bool pf_prompt_record(PfPrompt *prompt, PfHistory *history);

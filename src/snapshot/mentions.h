@@ -1,0 +1,11 @@
+/* The phrases of one set of rules' mention rules. Private to snapshot/. */
+#pragma once
+
+#include "rules/rules.h"
+
+typedef struct PfMentions PfMentions; /* a shared value, safe across threads */
+
+/* This costs nothing until the first search. */
+PfMentions *pf_mentions_new(PfRules *rules);
+/* The phrases that are in `message`. */
+char **pf_mentions_find(PfMentions *mentions, const char *message);

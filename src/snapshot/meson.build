@@ -1,0 +1,17 @@
+core_sources += files(
+  'agents.c',
+  'answer.c',
+  'builtin.c',
+  'check.c',
+  'compare.c',
+  'composition.c',
+  'dropins.c',
+  'egofile.c',
+  'home.c',
+  'loader.c',
+  'mentions.c',
+  'paths.c',
+  'setup.c',
+  'snapshot.c',
+  'warnings.c',
+)
