@@ -1,6 +1,7 @@
 core_sources += files(
   'dropin.c',
   'helper.c',
+  'load.c',
   'program.c',
   'router.c',
   'routerfile.c',

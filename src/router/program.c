@@ -1,14 +1,22 @@
 #include "router/program.h"
 
 #include "base/io.h"
+#include "base/log.h"
 
 #include <inttypes.h>
 
 #define MAX_HELPERS 64
 #define MAX_ANSWER PF_MIB
-#define TIME_TO_START (10 * PF_SECOND) /* for the interpreter, before any of the router's code */
+#define LOG_INTERVAL PF_SECOND /* between two log lines of one kind */
+
+/* When a router's time is up. It moves back while we read for the router, by `credit` at most. */
+typedef struct {
+    int64_t at;
+    int64_t credit;
+} Deadline;
 
 struct PfProgram {
+    char *name;
     char **argv;
     char *folder;
     PfText *code;
@@ -16,6 +24,9 @@ struct PfProgram {
     PfSources *sources;
     atomic_bool import_raced; /* a file was written while a helper imported it */
     _Atomic unsigned flags;
+    _Atomic int64_t entered_at;
+    atomic_bool crashed; /* a helper has died or broken the protocol, and none has started since */
+    _Atomic int64_t restart_logged_at, timeout_logged_at;
 
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t freed;
@@ -30,6 +41,7 @@ static void program_clear(void *data)
 {
     PfProgram *program = data;
     g_ptr_array_unref(program->idle);
+    g_free(program->name);
     g_strfreev(program->argv);
     g_free(program->folder);
     g_free(program->log);
@@ -39,9 +51,11 @@ static void program_clear(void *data)
     pf_unref(program->imports);
 }
 
-PfProgram *pf_program_new(char **argv, const char *folder, PfText *code, PfSources *sources)
+PfProgram *pf_program_new(const char *name, char **argv, const char *folder, PfText *code,
+                          PfSources *sources)
 {
     PfProgram *program = pf_new(PfProgram, program_clear);
+    program->name = g_strdup(name);
     program->argv = argv;
     program->folder = g_strdup(folder);
     program->code = pf_ref(code);
@@ -55,6 +69,32 @@ PfProgram *pf_program_new(char **argv, const char *folder, PfText *code, PfSourc
 unsigned pf_program_flags(const PfProgram *program)
 {
     return program->flags;
+}
+
+int64_t pf_program_entered_at(const PfProgram *program)
+{
+    return program->entered_at;
+}
+
+/* `event` is never the router's own text, which may quote a chat. */
+static void log_event(const PfProgram *program, _Atomic int64_t *logged_at, const char *event)
+{
+    int64_t now = pf_now(), last = *logged_at;
+    if (now - last >= LOG_INTERVAL && atomic_compare_exchange_strong(logged_at, &last, now))
+        pf_log("router %s: %s", program->name, event);
+}
+
+static Deadline deadline_in(int64_t timeout)
+{
+    return (Deadline){pf_now() + timeout, PF_TIME_TO_READ};
+}
+
+static void exclude_time_since(Deadline *deadline, int64_t since)
+{
+    int64_t spent = pf_now() - since;
+    spent = MIN(spent, deadline->credit);
+    deadline->at += spent;
+    deadline->credit -= spent;
 }
 
 static bool expect(const PfFrame *frame, PfWireType type, GError **error)
@@ -96,21 +136,25 @@ static bool add_imports(PfProgram *program, const PfFrame *frame, GError **error
 }
 
 /* The next frame that is not about imports. */
-static const PfFrame *receive(PfProgram *program, PfHelper *helper, size_t limit, int64_t deadline,
-                              GError **error)
+static const PfFrame *receive(PfProgram *program, PfHelper *helper, size_t limit,
+                              Deadline *deadline, GError **error)
 {
     const PfFrame *frame;
-    while ((frame = pf_helper_receive(helper, limit, deadline, error)) &&
-           pf_frame_type(frame) == PF_WIRE_IMPORTS)
+    while ((frame = pf_helper_receive(helper, limit, deadline->at, error)) &&
+           pf_frame_type(frame) == PF_WIRE_IMPORTS) {
+        int64_t since = pf_now();
         if (!add_imports(program, frame, error))
             return NULL;
+        exclude_time_since(deadline, since);
+    }
     return frame;
 }
 
 static const PfFrame *receive_within(PfProgram *program, PfHelper *helper, int64_t timeout,
                                      GError **error)
 {
-    return receive(program, helper, MAX_ANSWER, pf_now() + timeout, error);
+    Deadline deadline = deadline_in(timeout);
+    return receive(program, helper, MAX_ANSWER, &deadline, error);
 }
 
 /* Fills `*helper` even if the router does not load, so that its output can be shown. */
@@ -118,8 +162,10 @@ static bool start(PfProgram *program, PfHelper **helper, GError **error)
 {
     *helper = pf_helper_start(program->argv, program->folder, program->code_fd, error);
     if (!*helper ||
-        !expect(receive_within(program, *helper, TIME_TO_START, error), PF_WIRE_HELLO, error))
+        !expect(receive_within(program, *helper, PF_TIME_TO_START, error), PF_WIRE_HELLO, error))
         return false;
+    if (!program->entered_at)
+        program->entered_at = pf_now();
     const PfFrame *ready = receive_within(program, *helper, PF_ROUTER_DEADLINE, error);
     if (!expect(ready, PF_WIRE_READY, error))
         return false;
@@ -207,13 +253,15 @@ static char **run_question(PfProgram *program, PfHelper *helper, const PfFrame *
                            const PfQuestion *question, int64_t timeout, GError **error)
 {
     size_t limit = pf_frame_type(frame) == PF_WIRE_AGENTS ? PF_MAX_DATA : MAX_ANSWER;
-    int64_t deadline = pf_now() + timeout;
+    Deadline deadline = deadline_in(timeout);
     g_auto(PfFrame) reply = {0};
     const PfFrame *received = NULL;
-    while (pf_helper_send(helper, frame, deadline, error) &&
-           (received = receive(program, helper, limit, deadline, error)) &&
+    while (pf_helper_send(helper, frame, deadline.at, error) &&
+           (received = receive(program, helper, limit, &deadline, error)) &&
            pf_frame_type(received) == PF_WIRE_GET) {
+        int64_t since = pf_now();
         answer_get(g_steal_pointer(&received), question, &reply);
+        exclude_time_since(&deadline, since);
         frame = &reply;
     }
     if (!expect(received, PF_WIRE_KEYS, error))
@@ -238,11 +286,17 @@ char **pf_program_ask(PfProgram *program, const PfFrame *frame, const PfQuestion
     bool loaded = helper && (keys || failure->code != PF_ERROR_FAILED);
     if (!loaded) {
         g_clear_error(&failure);
+        if (atomic_exchange(&program->crashed, false) || helper)
+            log_event(program, &program->restart_logged_at, "starting again after a crash");
         pf_unref(helper);
         loaded = start(program, &helper, &failure);
         keys = loaded ? run_question(program, helper, frame, question, timeout, &failure) : NULL;
     }
     release(program, helper, keys || (loaded && failure->code == PF_ERROR_INVALID));
+    if (g_error_matches(failure, PF_ERROR, PF_ERROR_FAILED))
+        program->crashed = true;
+    if (g_error_matches(failure, PF_ERROR, PF_ERROR_BUSY))
+        log_event(program, &program->timeout_logged_at, "timed out, and was stopped");
     if (!loaded && failure->code == PF_ERROR_INVALID)
         failure->code = PF_ERROR_FAILED;
     if (failure)

@@ -9,13 +9,18 @@
 #include "router/router.h"
 #include "source/source.h"
 
-#define PF_ROUTER_DEADLINE (2 * PF_SECOND)
+#define PF_ROUTER_DEADLINE (2 * PF_SECOND) /* for the router's own code: to load, or to answer */
+#define PF_TIME_TO_START (10 * PF_SECOND)  /* for the interpreter, before any of that code */
+#define PF_TIME_TO_READ (5 * PF_SECOND)    /* for our reads on its behalf, on top of its deadline */
 
 /* Takes `argv`. Helpers get a copy of `code`, if any. The result is a shared value. */
-PfProgram *pf_program_new(char **argv, const char *folder, PfText *code, PfSources *sources);
+PfProgram *pf_program_new(const char *name, char **argv, const char *folder, PfText *code,
+                          PfSources *sources);
 
 /* Starts the first helper, to learn whether the code loads. */
 bool pf_program_load(PfProgram *program, GError **error);
+/* When its first helper began on the router's own code, or 0 if it has not yet. */
+int64_t pf_program_entered_at(const PfProgram *program);
 /* Whether each file that a script has imported, even in a failed load, is still the same. */
 bool pf_program_imports_hold(PfProgram *program);
 /* The PF_ROUTER_ flags, once it has loaded. */

@@ -58,6 +58,7 @@ PfRouter *pf_router_new(const PfRouterSpec *spec)
         .ego = g_string_chunk_insert(strings, spec->ego),
         .program = pf_ref(spec->program),
         .fault = spec->fault ? g_string_chunk_insert(strings, spec->fault) : NULL,
+        .unused = spec->unused,
         .for_turns = spec->for_turns,
     };
     router->backoffs = pf_table_new(g_free);

@@ -30,6 +30,7 @@ typedef struct {
     const char *ego;
     PfProgram *program;
     const char *fault;
+    bool unused;    /* with no `program`: it is loading and has no rules, so no prompt misses it */
     bool for_turns; /* with no `program`: whether the last version that loaded asked for the turn */
 } PfRouterSpec;
 PfRouter *pf_router_new(const PfRouterSpec *spec);

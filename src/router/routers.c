@@ -49,11 +49,14 @@ static void add_dropin(Scan *scan, const char *name, PfFile *file, GError *refus
     if (!shipped_stays)
         g_hash_table_insert(routers->by_name, g_strdup(name),
                             pf_ref(dropin->loaded ? dropin->loaded : dropin->stand_in));
-    if (!dropin->fault)
+    routers->loading |= dropin->loading;
+    routers->depends_on_rules |= dropin->loading;
+    const char *problem = pf_dropin_problem(dropin);
+    if (!problem)
         return;
-    bool lacks_node = dropin->fault->code == PF_ERROR_NOT_FOUND;
+    bool lacks_node = g_error_matches(dropin->fault, PF_ERROR, PF_ERROR_NOT_FOUND);
     pf_strings_add(shipped_stays && lacks_node ? routers->warnings : routers->problems, "%s: %s%s",
-                   dropin->label, dropin->fault->message,
+                   dropin->label, problem,
                    shipped_stays    ? "; the shipped router stays in force"
                    : dropin->loaded ? "; the previous version stays in force"
                                     : "");
@@ -198,19 +201,29 @@ bool pf_routers_hold(const PfRouters *routers)
     return pf_inputs_hold(routers->inputs);
 }
 
+bool pf_routers_wait(const PfRouters *routers, bool all)
+{
+    bool waited = false;
+    if (routers->loading)
+        PF_EACH (PfDropin, dropin, routers->dropins)
+            waited |= pf_dropin_wait(dropin, all);
+    return waited;
+}
+
 void pf_routers_report(const PfRouters *routers, const char *name, cJSON *report)
 {
     const PfDropin *dropin = find(routers, name);
     PfRouter *router = g_hash_table_lookup(routers->by_name, name);
     if (router)
         pf_router_report(router, report);
-    if (!dropin || !dropin->fault || router == dropin->stand_in)
+    const char *problem = dropin ? pf_dropin_problem(dropin) : NULL;
+    if (!problem || (dropin->fault && router && router == dropin->stand_in))
         return;
     cJSON_DeleteItemFromObject(report, "state");
     cJSON_DeleteItemFromObject(report, "lastError");
-    g_autofree char *fault = g_strdup_printf("%s: %s", dropin->label, dropin->fault->message);
-    pf_json_put(report, "state", "standing in");
-    pf_json_put(report, "lastError", fault);
+    g_autofree char *error = g_strdup_printf("%s: %s", dropin->label, problem);
+    pf_json_put(report, "state", dropin->fault ? "standing in" : "loading");
+    pf_json_put(report, "lastError", error);
 }
 
 void pf_routers_tidy(const PfRouters *routers)

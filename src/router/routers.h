@@ -31,16 +31,25 @@ typedef struct {
     /* Private. */
     PfInputs *inputs;
     GPtrArray *dropins; /* of PfDropin */
+    bool loading;       /* any of them */
 } PfRouters;
 
 /*
- * Reads the folder and loads what changed since `previous`, which may be NULL. A file that does not
- * load leaves its previous version in force, or else a router that always fails. So does one that
- * is gone while rules still name it, unless a NAME.disabled says that this is meant.
+ * Reads the folder, and starts to load what changed since `previous`, which may be NULL. It waits
+ * for no router. While a file is loading, and if it does not load, its previous version stays in
+ * force, or else a router that always fails. The same goes for a file that is gone while rules
+ * still name it, unless a NAME.disabled says that this is meant.
  */
 PfRouters *pf_routers_load(const PfRouterPlan *plan, const PfRouters *previous, PfSources *sources);
-/* False once a file has changed, or one that did not load is due for another try. */
+/* False once a file has changed, a load has ended or become overdue, or a retry is due. */
 bool pf_routers_hold(const PfRouters *routers);
+/*
+ * Waits for the loads that a prompt should not go without; call it with no lock held. That is until
+ * its deadline for a router with rules, briefly for one with none, and not at all for a file that
+ * has failed before. With `all`, it waits to the end of every load except an automatic retry.
+ * If this returns true, load the routers again, once: they are then no older than these files.
+ */
+bool pf_routers_wait(const PfRouters *routers, bool all);
 
 /* Adds to `report` what is known of the file that is, or tries to be, the router `name`. */
 void pf_routers_report(const PfRouters *routers, const char *name, cJSON *report);

@@ -107,7 +107,8 @@ PfAnswer *pf_answer_ask(PfHome *home, PfRouter *router, const char *agent, const
     answer->keys = pf_router_ask(router, &question, &failure);
     answer->reusable = (!agent || pf_router_declares_inputs(router)) &&
                        (!failure || failure->code == PF_ERROR_INVALID);
-    answer->failure = failure ? g_strdup(failure->message) : NULL;
+    answer->failure =
+        failure && !pf_router_spec(router)->unused ? g_strdup(failure->message) : NULL;
     if (turn)
         return answer;
 

@@ -76,16 +76,32 @@ static PfSnapshot *renew(PfLoader *loader, bool reload)
     return snapshot;
 }
 
-PfSnapshot *pf_loader_current(PfLoader *loader, PfWait wait)
+/* Takes `snapshot`, which may be NULL, and returns it if it is still current. */
+static PfSnapshot *refresh(PfLoader *loader, PfSnapshot *snapshot)
 {
-    pf_sources_sync(loader->home->sources);
-    PfSnapshot *snapshot = latest(loader);
     if (snapshot && pf_snapshot_holds(snapshot))
         return snapshot;
     pf_set(&snapshot, renew(loader, false), pf_unref);
     if (loader->loaded && !pf_snapshot_error(snapshot))
         loader->loaded(snapshot, loader->data);
     return snapshot;
+}
+
+/* Takes `snapshot`, and returns one that has the routers which were still loading in it. */
+static PfSnapshot *await_routers(PfLoader *loader, PfSnapshot *snapshot, bool all)
+{
+    const PfRouters *routers = snapshot->parts.routers;
+    return routers && pf_routers_wait(routers, all) ? refresh(loader, snapshot) : snapshot;
+}
+
+PfSnapshot *pf_loader_current(PfLoader *loader, PfWait wait)
+{
+    pf_sources_sync(loader->home->sources);
+    PfSnapshot *snapshot = latest(loader);
+    bool is_first = !snapshot;
+    snapshot = refresh(loader, snapshot);
+    return is_first || wait == PF_WAIT_FOR_ROUTERS ? await_routers(loader, snapshot, is_first)
+                                                   : snapshot;
 }
 
 PfSnapshot *pf_loader_require(PfLoader *loader, PfWait wait, GError **error)
@@ -99,5 +115,5 @@ PfSnapshot *pf_loader_require(PfLoader *loader, PfWait wait, GError **error)
 void pf_loader_reload_routers(PfLoader *loader)
 {
     pf_unref(pf_loader_current(loader, PF_WAIT_FOR_NOTHING));
-    pf_unref(renew(loader, true));
+    pf_unref(await_routers(loader, renew(loader, true), true));
 }
