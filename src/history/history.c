@@ -1,4 +1,4 @@
-/* The history's schema, and its health. */
+/* The history's schema, its upkeep and health, and erasing a conversation. */
 #include "history/private.h"
 
 #include <inttypes.h>
@@ -83,7 +83,7 @@ PfHistory *pf_history_new(const char *folder)
 {
     PfHistory *history = pf_new(PfHistory, history_clear);
     history->db = pf_db_new(folder, "history.db", &schema);
-    history->spool = pf_spool_new(folder, "history-1.spool", PF_RECORD_FIELDS);
+    history->spool = pf_spool_new(history->db, folder, "history-1.spool", PF_RECORD_FIELDS);
     history->folder = g_strdup(folder);
     history->forgotten = g_build_filename(folder, "forgotten", NULL);
     history->recorded = pf_lru_new(AGENTS_REMEMBERED);
@@ -92,11 +92,10 @@ PfHistory *pf_history_new(const char *folder)
     return history;
 }
 
-uint64_t pf_history_era(PfHistory *history)
+void pf_history_tidy(PfHistory *history)
 {
-    /* It also moves twice a day, which keeps each agent's `last_read` current. */
-    uint64_t half_days = (uint64_t)(pf_now() / (PF_DAY_MS / 2 * PF_MS));
-    return 1 + history->losses + pf_db_opening(history->db) + half_days;
+    pf_history_settle(history, NULL);
+    pf_retention_tidy(history);
 }
 
 void pf_history_problems(PfHistory *history, GPtrArray *problems)
@@ -113,4 +112,24 @@ void pf_history_problems(PfHistory *history, GPtrArray *problems)
     PF_LOCK(&history->lock);
     if (history->trouble)
         pf_strings_add(problems, PF_UNWRITABLE "%s", history->trouble);
+}
+
+bool pf_history_forget(PfHistory *history, const char *agent, const char *session, int64_t *count,
+                       GError **error)
+{
+    PfDb *db = history->db;
+    if (!pf_forgotten_add(history, agent, session, error) || !pf_history_settle(history, error))
+        return false;
+    pf_db_begin(db, PF_DB_WRITE);
+    pf_db_run(db, "DELETE FROM records WHERE agent = ? AND session = ?", "ss", agent, session);
+    *count = pf_db_changed(db);
+    /* Even with no record left, since evicted turns can linger in free pages. */
+    if (!pf_db_end(db, error) || !pf_db_vacuum(db, error) ||
+        !pf_db_empty_log(db, PF_DB_MANY_ATTEMPTS, error))
+        return false;
+    g_autoptr(GPtrArray) corrupt = pf_db_set_aside(db);
+    return !corrupt->len || pf_fail(error, PF_ERROR_FAILED,
+                                    "the records are erased, but the corrupt history in %s* may "
+                                    "still hold the text; delete it",
+                                    (char *)corrupt->pdata[0]);
 }

@@ -12,7 +12,7 @@ PfHistory *pf_history_new(const char *folder);
 /* Nothing is erased before this is called, nor by a lower limit until that has lasted. */
 void pf_history_set_limits(PfHistory *history, int64_t days, int64_t mib);
 
-#define PF_NO_SESSION "" /* that of a record which is no turn */
+#define PF_NO_SESSION "" /* the session of a base prompt's record */
 
 /* All is borrowed. Outside a turn, the base is the prompt itself. */
 typedef struct {
@@ -29,12 +29,12 @@ typedef struct {
     uint64_t forget_mark; /* from when a session's turn was written, or 0 */
 } PfRecord;
 
-/* Keeps every turn, but another prompt only if it differs from the agent's last. */
+/* Records every turn, but another prompt only if it differs from the agent's last. */
 bool pf_history_add(PfHistory *history, const PfRecord *record);
-/* Moves the latest records into the database. The queries do, except pf_history_served(). */
+/* Moves the latest records into the database. Each query does so itself, except pf_history_served(). */
 bool pf_history_settle(PfHistory *history, GError **error);
 
-/* Moves whenever a prompt that was on record, turns aside, may no longer be. Never 0. */
+/* When this changes, a base prompt may have lost its record: add it again if served. Never 0. */
 uint64_t pf_history_era(PfHistory *history);
 /* Applies the limits, and notices what other processes did. Call every second or so. */
 void pf_history_tidy(PfHistory *history);

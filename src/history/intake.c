@@ -121,15 +121,15 @@ static bool unspool(const char *const *fields, bool stored, void *data)
     bool added = record.base_len <= len && g_str_equal(pf_digest(text, len).hex, record.hash) &&
                  store(history, &record);
     /* A command that has not read the settings leaves the limits to the next that has. */
-    if (history->keep_bytes && history->unchecked > pf_history_batch_bytes(history) / 2)
-        pf_history_apply_limits(history);
+    if (history->keep_bytes && history->unchecked > pf_retention_batch_bytes(history) / 2)
+        pf_retention_apply(history);
     return added;
 }
 
 bool pf_history_settle(PfHistory *history, GError **error)
 {
     g_autoptr(GHashTable) bases = pf_table_new(g_free);
-    return pf_spool_settle(history->spool, history->db, unspool, &(Batch){history, bases}, error);
+    return pf_spool_settle(history->spool, unspool, &(Batch){history, bases}, error);
 }
 
 static bool write_record(PfHistory *history, const PfRecord *record, PfSpoolState *state,
@@ -163,8 +163,8 @@ static bool spool(PfHistory *history, const PfRecord *record, PfSpoolState *stat
 {
     if (!pf_spool_lock(history->spool, state, error))
         return false;
-    bool full = state->size > (size_t)history->keep_bytes / 4; /* while the database refuses */
-    bool done = pf_history_is_forgotten(history, record) ||
+    bool full = state->size > (size_t)history->keep_bytes / 4; /* only if the database refuses */
+    bool done = pf_forgotten_has(history, record) ||
                 (full ? pf_fail(error, PF_ERROR_FULL, "its spool is full")
                       : write_record(history, record, state, error));
     pf_spool_unlock(history->spool);
@@ -176,7 +176,7 @@ static bool add(PfHistory *history, const PfRecord *record)
     PfSpoolState state;
     g_autoptr(GError) error = NULL;
     bool added = spool(history, record, &state, &error);
-    if (state.size > (size_t)pf_history_batch_bytes(history) && pf_history_settle(history, NULL) &&
+    if (state.size > (size_t)pf_retention_batch_bytes(history) && pf_history_settle(history, NULL) &&
         !added) {
         g_clear_error(&error);
         added = spool(history, record, &state, &error);
@@ -186,8 +186,7 @@ static bool add(PfHistory *history, const PfRecord *record)
     return added;
 }
 
-/* A fleet too large for the prompt cache is built anew at each read, yet need not be recorded anew.
- */
+/* Skips an agent's unchanged prompt, which comes again each time that it has left the cache. */
 bool pf_history_add(PfHistory *history, const PfRecord *record)
 {
     if (*record->session) {

@@ -1,6 +1,6 @@
 core_sources += files(
   'export.c',
-  'forget.c',
+  'forgotten.c',
   'history.c',
   'intake.c',
   'line.c',

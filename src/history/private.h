@@ -1,4 +1,4 @@
-/* What the files of history/ share. Private to them. */
+/* What the files of history/ share. */
 #pragma once
 
 #include "base/lru.h"
@@ -12,16 +12,16 @@ struct PfHistory {
     PfDb *db;
     PfSpool *spool;
     char *folder;
-    char *forgotten;         /* the path of forget.c's list */
+    char *forgotten;         /* the path of forgotten.c's list */
     _Atomic int64_t keep_ms; /* as the settings say; both are 0 until those have been read */
     _Atomic int64_t keep_bytes;
     _Atomic int64_t needed_mib; /* the keepMiB that the records in use need, or 0 if they fit */
-    _Atomic uint64_t losses;    /* times that records which are not turns may have gone */
+    _Atomic uint64_t losses;    /* times that records of base prompts may have gone */
 
     pthread_mutex_t lock; /* guards the next */
     char *trouble;        /* why the last record could not be added */
 
-    PfLru *recorded;   /* of PfText by agent: which prompt this process last added, turns aside */
+    PfLru *recorded;   /* of PfText by agent: the base prompt that this process last added */
     GHashTable *bases; /* the hashes of those in the spool, whose lock guards this */
 
     /* Guarded by the database's transaction. */
@@ -41,9 +41,11 @@ struct PfHistory {
 PfRecord pf_record_from_row(sqlite3_stmt *row);
 PfText *pf_history_load_text(PfDb *db, int64_t id);
 
-/* retention.c. The first is how much may wait in the spool. The second needs a transaction. */
-int64_t pf_history_batch_bytes(const PfHistory *history);
-void pf_history_apply_limits(PfHistory *history);
+/* retention.c */
+int64_t pf_retention_batch_bytes(const PfHistory *history); /* how much may wait in the spool */
+void pf_retention_apply(PfHistory *history);                /* needs a transaction that writes */
+void pf_retention_tidy(PfHistory *history);
 
-/* forget.c: whether the record's turn was written before a forget. Needs the spool's lock. */
-bool pf_history_is_forgotten(const PfHistory *history, const PfRecord *record);
+/* forgotten.c. The second says whether the turn came before a forget, and needs the spool's lock. */
+bool pf_forgotten_add(PfHistory *history, const char *agent, const char *session, GError **error);
+bool pf_forgotten_has(const PfHistory *history, const PfRecord *record);

@@ -22,7 +22,7 @@ void pf_history_set_limits(PfHistory *history, int64_t days, int64_t mib)
     pf_db_limit_log(history->db, log_bytes(history->keep_bytes));
 }
 
-int64_t pf_history_batch_bytes(const PfHistory *history)
+int64_t pf_retention_batch_bytes(const PfHistory *history)
 {
     return batch_bytes(history->keep_bytes);
 }
@@ -45,13 +45,12 @@ static int64_t mib_for(int64_t bytes)
 
 static int64_t file_bytes(PfDb *db)
 {
-    return pf_db_run(db, "PRAGMA page_count", "") * pf_db_run(db, "PRAGMA page_size", "");
+    return pf_db_run(db, "PRAGMA page_count", "") * PF_DB_PAGE;
 }
 
 static int64_t used_bytes(PfDb *db)
 {
-    return file_bytes(db) -
-           pf_db_run(db, "PRAGMA freelist_count", "") * pf_db_run(db, "PRAGMA page_size", "");
+    return file_bytes(db) - pf_db_run(db, "PRAGMA freelist_count", "") * PF_DB_PAGE;
 }
 
 static int64_t excess_bytes(PfDb *db, PfLimits limits)
@@ -59,7 +58,7 @@ static int64_t excess_bytes(PfDb *db, PfLimits limits)
     return MAX(used_bytes(db) - room(limits.bytes), 0);
 }
 
-/* A prompt's record stands for the whole time it was in use, so it ages from its successor on. */
+/* A base prompt was in use until the next one came, so it expires when that one is old enough. */
 static void expire(PfDb *db, int64_t last)
 {
     pf_db_run(db,
@@ -106,7 +105,7 @@ static PfLimits limits_of(PfHistory *history)
     return pf_limits_update(history->db, history->keep_ms, history->keep_bytes);
 }
 
-void pf_history_apply_limits(PfHistory *history)
+void pf_retention_apply(PfHistory *history)
 {
     PfDb *db = history->db;
     PfLimits limits = limits_of(history);
@@ -135,23 +134,29 @@ static bool needs_tidying(PfHistory *history)
            pf_limits_last_expired(db, "records", limits) != history->last_expired;
 }
 
-void pf_history_tidy(PfHistory *history)
+uint64_t pf_history_era(PfHistory *history)
+{
+    /* Recording each prompt again twice a day brings its agent's `last_read` up to date. */
+    uint64_t half_days = (uint64_t)(pf_now() / (PF_DAY_MS / 2 * PF_MS));
+    return 1 + history->losses + pf_db_times_opened(history->db) + half_days;
+}
+
+void pf_retention_tidy(PfHistory *history)
 {
     PfDb *db = history->db;
-    pf_history_settle(history, NULL);
     pf_db_begin(db, PF_DB_READ);
     int64_t version = pf_db_run(db, "PRAGMA data_version", "");
     history->losses += version != history->data_version;
     history->data_version = version;
     bool needed = history->keep_bytes && needs_tidying(history);
     bool readable = pf_db_end(db, NULL);
-    pf_db_shed(db);
+    pf_db_free_cache(db);
     if (!readable || !needed)
         return;
 
     pf_db_begin(db, PF_DB_WRITE);
-    pf_history_apply_limits(history);
+    pf_retention_apply(history);
     bool shrinks = can_shrink(db, limits_of(history));
     if (pf_db_end(db, NULL) && shrinks && pf_db_vacuum(db, NULL))
-        pf_db_empty_log(db, PF_DB_INSIST, NULL);
+        pf_db_empty_log(db, PF_DB_MANY_ATTEMPTS, NULL);
 }

@@ -10,14 +10,14 @@ static void journal_clear(void *data)
 {
     PfJournal *journal = data;
     pf_unref(journal->db);
-    pf_unref(journal->old_spool);
+    g_free(journal->folder);
 }
 
 PfJournal *pf_journal_new(const char *folder)
 {
     PfJournal *journal = pf_new(PfJournal, journal_clear);
     journal->db = pf_journal_db_new(folder);
-    journal->old_spool = pf_journal_old_spool(folder);
+    journal->folder = g_strdup(folder);
     return journal;
 }
 
@@ -86,34 +86,26 @@ bool pf_journal_add(PfJournal *journal, const PfJournalEntry *entry, GError **er
     return pf_db_end(journal->db, error);
 }
 
-static PfLimits limits_of(PfDb *db, int64_t days)
+/* Reads first, so that an idle journal is neither locked nor written. */
+void pf_journal_tidy(PfJournal *journal, int64_t days)
 {
-    return pf_limits_update(db, days * PF_DAY_MS, INT64_MAX);
-}
+    PfDb *db = journal->db;
+    pf_db_begin(db, PF_DB_READ);
+    bool changed = pf_limits_update(db, days * PF_DAY_MS, INT64_MAX).unsaved;
+    pf_db_end(db, NULL);
+    pf_db_free_cache(db);
+    if (!changed && pf_now() < journal->prune_at)
+        return;
+    journal->prune_at = pf_now() + PRUNE_EVERY;
 
-static void prune(PfDb *db, int64_t days)
-{
     pf_db_begin(db, PF_DB_WRITE);
-    int64_t expired = pf_limits_last_expired(db, "changes", limits_of(db, days));
+    PfLimits limits = pf_limits_update(db, days * PF_DAY_MS, INT64_MAX);
+    int64_t expired = pf_limits_last_expired(db, "changes", limits);
     int64_t newest = pf_db_run(db, "SELECT max(id) FROM changes", "");
     int64_t last = MIN(expired, newest - MIN_CHANGES);
     pf_db_run(db, "DELETE FROM changes WHERE id <= ?", "i", last);
     pf_db_run(db, "DELETE FROM deltas WHERE change <= ?", "i", last);
     pf_db_end(db, NULL);
-}
-
-void pf_journal_tidy(PfJournal *journal, int64_t days)
-{
-    PfDb *db = journal->db;
-    int64_t now = pf_now();
-    pf_db_begin(db, PF_DB_READ);
-    bool due = limits_of(db, days).unsaved || now >= journal->prune_at;
-    pf_db_end(db, NULL);
-    if (due) {
-        prune(db, days);
-        journal->prune_at = now + PRUNE_EVERY;
-    }
-    pf_db_shed(db);
 }
 
 void pf_journal_problems(PfJournal *journal, GPtrArray *problems)

@@ -21,7 +21,7 @@ typedef struct {
 
 bool pf_journal_add(PfJournal *journal, const PfJournalEntry *entry, GError **error);
 
-/* The fingerprint once a change was missed. It fits no rules, so they are compared in full. */
+/* Stored once the journal has missed a change. No rules have it, so all get compared. */
 #define PF_JOURNAL_BEHIND 1
 
 /* The rules as last seen, if `*seen`: their fingerprint, and PfDeltas from nothing. */

@@ -10,11 +10,6 @@ enum {
     FIELDS
 };
 
-PfSpool *pf_journal_old_spool(const char *folder)
-{
-    return pf_spool_new(folder, "journal-1.spool", FIELDS);
-}
-
 static bool unspool(const char *const *fields, bool stored, void *db)
 {
     g_autoptr(cJSON) list = stored ? NULL : cJSON_Parse(fields[DELTAS]);
@@ -34,7 +29,8 @@ static bool unspool(const char *const *fields, bool stored, void *db)
 
 bool pf_journal_migrate(PfJournal *journal, GError **error)
 {
-    bool stored = pf_spool_settle(journal->old_spool, journal->db, unspool, journal->db, error);
-    pf_spool_remove_if_empty(journal->old_spool);
+    pf_auto(PfSpool) spool = pf_spool_new(journal->db, journal->folder, "journal-1.spool", FIELDS);
+    bool stored = pf_spool_settle(spool, unspool, journal->db, error);
+    pf_spool_remove_if_empty(spool);
     return stored;
 }

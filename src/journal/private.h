@@ -6,7 +6,7 @@
 
 struct PfJournal {
     PfDb *db;
-    PfSpool *old_spool;
+    char *folder;
     int64_t prune_at;
 };
 
@@ -14,5 +14,4 @@ struct PfJournal {
 void pf_journal_insert(PfDb *db, const PfJournalEntry *entry);
 
 /* oldspool.c. Migrate before each use of the database, so that changes stay in order. */
-PfSpool *pf_journal_old_spool(const char *folder);
 bool pf_journal_migrate(PfJournal *journal, GError **error);

@@ -193,7 +193,7 @@ void pf_last_good_tidy(PfLastGood *good)
     if (pf_now() >= good->prune_at)
         prune(good);
     scrub(good);
-    pf_db_shed(good->db);
+    pf_db_free_cache(good->db);
 }
 
 void pf_last_good_problems(PfLastGood *good, GPtrArray *problems)

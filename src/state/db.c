@@ -9,10 +9,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define PAGE_SIZE 4096
 #define SET_ASIDE ".corrupt-"
-#define PATIENCE (250 * PF_MS) /* with another writer; once spent, none until a write succeeds */
-#define PATIENCE_WITH_OUR_OWN PF_SECOND /* longer, since it covers their checkpoints too */
+/* How long to wait for a lock. After a failed write we do not wait, until one succeeds. */
+#define SQLITE_PATIENCE (250 * PF_MS) /* for SQLite's own, which any program may hold */
+#define WRITER_PATIENCE PF_SECOND     /* for the lock file, which covers checkpoints too */
 
 struct PfDb {
     char *folder;
@@ -20,7 +20,7 @@ struct PfDb {
     char *path;
     char *lock_path;
     const PfSchema *schema;
-    _Atomic uint64_t opening;
+    _Atomic uint64_t times_opened;
     _Atomic int64_t wanted_log_limit;
 
     pthread_mutex_t lock; /* guards all below */
@@ -153,7 +153,7 @@ static int wait_for_writer(void *data, int attempts)
 {
     PfDb *db = data;
     if (attempts == 0)
-        db->give_up_at = pf_now() + PATIENCE;
+        db->give_up_at = pf_now() + SQLITE_PATIENCE;
     if (db->trouble || pf_now() > db->give_up_at)
         return 0;
     pf_sleep(200);
@@ -184,7 +184,7 @@ static bool lock_out_writers(PfDb *db)
         return false;
     db->writer_lock = open(db->lock_path, O_RDWR | O_CLOEXEC);
     if (db->writer_lock >= 0 &&
-        pf_io_lock(db->writer_lock, db->trouble ? 0 : PATIENCE_WITH_OUR_OWN))
+        pf_io_lock(db->writer_lock, db->trouble ? 0 : WRITER_PATIENCE))
         return true;
     if (errno == EWOULDBLOCK)
         return check(db, SQLITE_BUSY);
@@ -235,7 +235,7 @@ static void open_file(PfDb *db)
         migrate(db);
     if (!db->failure)
         sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-    db->opening++;
+    db->times_opened++;
 }
 
 static bool is_corrupt(const PfDb *db)
@@ -272,7 +272,7 @@ static void apply_log_limit(PfDb *db)
         return;
     g_autofree char *sql = g_strdup_printf("PRAGMA wal_autocheckpoint = %" PRId64
                                            "; PRAGMA journal_size_limit = %" PRId64,
-                                           bytes / PAGE_SIZE, bytes + bytes / 4);
+                                           bytes / PF_DB_PAGE, bytes + bytes / 4);
     db->log_limit = execute(db, sql) ? bytes : 0;
 }
 
@@ -362,16 +362,16 @@ void pf_db_limit_log(PfDb *db, int64_t bytes)
     db->wanted_log_limit = bytes;
 }
 
-void pf_db_shed(PfDb *db)
+void pf_db_free_cache(PfDb *db)
 {
     PF_LOCK(&db->lock);
     if (db->handle)
         sqlite3_db_release_memory(db->handle);
 }
 
-uint64_t pf_db_opening(PfDb *db)
+uint64_t pf_db_times_opened(PfDb *db)
 {
-    return db->opening;
+    return db->times_opened;
 }
 
 GPtrArray *pf_db_set_aside(PfDb *db)

@@ -14,6 +14,7 @@
 
 typedef struct PfDb PfDb; /* a shared value */
 
+#define PF_DB_PAGE 4096 /* bytes: SQLite's default, which no file of ours changes */
 #define PF_UNWRITABLE "the history cannot be written: "
 
 typedef struct {
@@ -56,14 +57,14 @@ int64_t pf_db_inserted(PfDb *db);
 /* Together these leave nothing on disk that was deleted. Call them outside any other work. */
 bool pf_db_vacuum(PfDb *db, GError **error);
 bool pf_db_empty_log(PfDb *db, int attempts, GError **error);
-#define PF_DB_INSIST 20 /* attempts that wait some seconds for a reader to finish */
+#define PF_DB_MANY_ATTEMPTS 20 /* enough to wait some seconds for a reader to finish */
 
 /* Bounds the write-ahead log, from the next write on. */
 void pf_db_limit_log(PfDb *db, int64_t bytes);
 /* Frees the cached pages, which the kernel has too. */
-void pf_db_shed(PfDb *db);
-/* Moves each time the file is opened anew. */
-uint64_t pf_db_opening(PfDb *db);
+void pf_db_free_cache(PfDb *db);
+/* Goes up when the file is replaced, lost or reopened after a failure. */
+uint64_t pf_db_times_opened(PfDb *db);
 
 /* Appends why the last write failed, if it did, and each corrupt file that lies set aside. */
 void pf_db_problems(PfDb *db, GPtrArray *problems);

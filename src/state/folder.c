@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A folder that was made for us is closed to others. One that has other uses keeps its mode. */
+/* An empty folder is made private. One with files may have other uses, so its mode stays. */
 bool pf_state_prepare(const char *folder, const char *path, GError **error)
 {
     if (access(path, F_OK) == 0)

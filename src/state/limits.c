@@ -1,7 +1,5 @@
 #include "state/limits.h"
 
-#include <sys/sysinfo.h>
-
 /* How long a change must last, in seconds. A time service can take many minutes to mend a clock. */
 #define SETTING_DELAY 30
 #define CLOCK_DELAY 3600
@@ -12,7 +10,7 @@ typedef struct {
     int64_t uptime;
 } Moment;
 
-/* A number that erases more the higher it is. */
+/* A clock or a setting, as a number: the higher it is, the more gets erased. */
 typedef struct {
     int64_t in_force;
     int64_t pending; /* the lowest that was seen from `since` on */
@@ -38,9 +36,7 @@ static Limit advance(Limit limit, int64_t seen, Moment now, int64_t delay)
 
 static int64_t update(PfDb *db, const char *name, int64_t seen, int64_t delay, bool *unsaved)
 {
-    struct sysinfo machine = {0};
-    sysinfo(&machine);
-    Moment now = {pf_wall_time() / PF_SECOND, machine.uptime};
+    Moment now = {pf_wall_time() / PF_SECOND, pf_now() / PF_SECOND};
 
     sqlite3_stmt *row = pf_db_query(
         db, "SELECT in_force, pending, time, uptime FROM limits WHERE name = ?", "s", name);
@@ -51,7 +47,7 @@ static int64_t update(PfDb *db, const char *name, int64_t seen, int64_t delay, b
                       sqlite3_column_int64(row, 1),
                       {sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3)}};
     Limit new = advance(old, seen, now, delay);
-    if (stored && new.in_force == old.in_force &&new.pending == old.pending)
+    if (stored && new.in_force == old.in_force && old.pending == new.pending)
         return new.in_force;
     if (pf_db_is_writing(db))
         pf_db_run(db, "REPLACE INTO limits VALUES (?, ?, ?, ?, ?)", "siiii", name, new.in_force,

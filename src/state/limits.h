@@ -10,7 +10,7 @@
 #define PF_DAY_MS INT64_C(86400000)
 
 /*
- * The SQL that adds this to a schema. If the table `rows` is not empty, the limits that it was kept
+ * The SQL that adds this to a schema. If the table `rows` is not empty, the limits that it was stored
  * under are unknown, so they start out erasing nothing.
  */
 #define PF_LIMITS_SCHEMA(rows)                                                                   \
@@ -23,7 +23,7 @@
 typedef struct {
     int64_t cutoff_ms; /* what is older has expired */
     int64_t bytes;
-    bool unsaved; /* there is news to store, so call again in a transaction that writes */
+    bool unsaved; /* a limit has changed, so call again in a transaction that writes */
 } PfLimits;
 
 /* The limits in force, given what the settings say now. Needs a transaction. */

@@ -16,6 +16,7 @@
 #define START "\xFF"
 
 struct PfSpool {
+    PfDb *db;
     char *folder;
     char *path;
     size_t fields;
@@ -32,14 +33,16 @@ PfField pf_field(const char *string)
 static void spool_clear(void *data)
 {
     PfSpool *spool = data;
+    pf_unref(spool->db);
     g_free(spool->folder);
     g_free(spool->path);
     pf_close(&spool->fd);
 }
 
-PfSpool *pf_spool_new(const char *folder, const char *name, size_t fields)
+PfSpool *pf_spool_new(PfDb *db, const char *folder, const char *name, size_t fields)
 {
     PfSpool *spool = pf_new(PfSpool, spool_clear);
+    spool->db = pf_ref(db);
     spool->folder = g_strdup(folder);
     spool->path = g_build_filename(folder, name, NULL);
     spool->fields = fields;
@@ -116,7 +119,7 @@ static bool split(const char *start, const char *end, const char **fields, size_
     return true;
 }
 
-/* A crash can come between the commit and the emptying of the spool, so the place is stored too. */
+/* A crash can come between the commit and the emptying of the spool, so the last id is stored too. */
 static const char *last_stored(PfDb *db, const PfText *batch)
 {
     pf_db_run(db,
@@ -129,45 +132,36 @@ static const char *last_stored(PfDb *db, const PfText *batch)
     return mark ? memmem(batch->str, batch->len, mark, strlen(mark) + 1) : NULL;
 }
 
-/* One pf_spool_settle(). */
-typedef struct {
-    PfSpool *spool;
-    PfDb *db;
-    PfSpoolFunc *store;
-    void *data;
-} Move;
-
-static void store_batch(const Move *move, const PfText *batch)
+static void store_batch(PfSpool *spool, const PfText *batch, PfSpoolFunc *store, void *data)
 {
     const char *end = batch->str + batch->len;
-    const char *done = last_stored(move->db, batch);
+    const char *done = last_stored(spool->db, batch);
     const char *last = NULL;
     for (const char *start = memchr(batch->str, *START, batch->len), *next; start; start = next) {
         const char *fields[1 + PF_SPOOL_FIELDS];
         next = memchr(start + 1, *START, (size_t)(end - start - 1));
-        if (split(start + 1, next ? next : end, fields, 1 + move->spool->fields) &&
-            move->store(fields + 1, done && start <= done, move->data))
+        if (split(start + 1, next ? next : end, fields, 1 + spool->fields) &&
+            store(fields + 1, done && start <= done, data))
             last = start + 1;
     }
     if (last)
-        pf_db_run(move->db, "REPLACE INTO spooled VALUES (1, ?)", "s", last);
+        pf_db_run(spool->db, "REPLACE INTO spooled VALUES (1, ?)", "s", last);
 }
 
-static bool settle(const Move *move, GError **error)
+static bool settle(PfSpool *spool, PfSpoolFunc *store, void *data, GError **error)
 {
-    PfSpool *spool = move->spool;
     PfSpoolState state;
-    if (!pf_db_begin(move->db, PF_DB_WRITE))
-        return pf_db_end(move->db, error);
+    if (!pf_db_begin(spool->db, PF_DB_WRITE))
+        return pf_db_end(spool->db, error);
     if (!pf_spool_lock(spool, &state, error)) {
-        pf_db_end(move->db, NULL);
+        pf_db_end(spool->db, NULL);
         return false;
     }
     lseek(spool->fd, 0, SEEK_SET);
     pf_auto(PfText) batch = pf_io_read(spool->fd, state.size, state.size, error);
     if (batch)
-        store_batch(move, batch);
-    bool stored = pf_db_end(move->db, batch ? error : NULL) && batch;
+        store_batch(spool, batch, store, data);
+    bool stored = pf_db_end(spool->db, batch ? error : NULL) && batch;
     /* Should this fail, the next batch skips what is stored already. */
     if (stored && ftruncate(spool->fd, 0) < 0)
         pf_close(&spool->fd);
@@ -175,16 +169,15 @@ static bool settle(const Move *move, GError **error)
     return stored;
 }
 
-bool pf_spool_settle(PfSpool *spool, PfDb *db, PfSpoolFunc *store, void *data, GError **error)
+bool pf_spool_settle(PfSpool *spool, PfSpoolFunc *store, void *data, GError **error)
 {
-    Move move = {spool, db, store, data};
     g_autoptr(GError) first = NULL;
     struct stat st;
-    if (stat(spool->path, &st) < 0 || !st.st_size || settle(&move, &first))
+    if (stat(spool->path, &st) < 0 || !st.st_size || settle(spool, store, data, &first))
         return true;
     /* A corrupt file has just been set aside, so a second try gets a new one. */
     if (first->code == PF_ERROR_INVALID)
-        return settle(&move, error);
+        return settle(spool, store, data, error);
     g_propagate_error(error, g_steal_pointer(&first));
     return false;
 }

@@ -19,8 +19,8 @@ typedef struct {
 
 PfField pf_field(const char *string);
 
-/* Each record of a spool has the same number of `fields`. */
-PfSpool *pf_spool_new(const char *folder, const char *name, size_t fields);
+/* The spool in front of `db`. Each of its records has the same number of `fields`. */
+PfSpool *pf_spool_new(PfDb *db, const char *folder, const char *name, size_t fields);
 
 typedef struct {
     size_t size;
@@ -33,11 +33,11 @@ bool pf_spool_write(PfSpool *spool, const PfField *fields, PfSpoolState *state, 
 void pf_spool_unlock(PfSpool *spool);
 
 /*
- * Gets each record that is not cut short, though a power cut can leave anything in one. `stored`
- * says that the database has it already. Returns whether it added it.
+ * Called for each whole record; after a power cut its fields may still be garbage. `stored` says
+ * that the database has it already. Returns whether it added the record.
  */
 typedef bool PfSpoolFunc(const char *const *fields, bool stored, void *data);
 
-/* Calls `store` within one transaction of `db`, and then empties the spool. */
-bool pf_spool_settle(PfSpool *spool, PfDb *db, PfSpoolFunc *store, void *data, GError **error);
+/* Calls `store` within one transaction of the database, and then empties the spool. */
+bool pf_spool_settle(PfSpool *spool, PfSpoolFunc *store, void *data, GError **error);
 void pf_spool_remove_if_empty(PfSpool *spool);
