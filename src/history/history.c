@@ -63,8 +63,22 @@ static const char version_3[] =
     "  WHERE texts.id = text AND escaped.id = text AND digest.id = sources;"
     "DROP TABLE escaped;";
 
+/* Each record is charged to a `member` of the group, or to 0 for the owner, as all older ones are.
+ */
+static const char version_4[] =
+    "ALTER TABLE records ADD COLUMN member INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE records ADD COLUMN charge INTEGER NOT NULL DEFAULT 512;"
+    "UPDATE records SET charge = charge + (SELECT length(body) FROM texts WHERE id = text)"
+    "  WHERE id IN (SELECT min(id) FROM records GROUP BY text);"
+    "CREATE INDEX records_by_member ON records (member);"
+    "CREATE TABLE charges (member INTEGER PRIMARY KEY, bytes INTEGER NOT NULL);"
+    "INSERT INTO charges SELECT member, sum(charge) FROM records GROUP BY member;"
+    "CREATE TRIGGER record_refunded AFTER DELETE ON records BEGIN"
+    "  UPDATE charges SET bytes = bytes - old.charge WHERE member = old.member;"
+    "END;";
+
 static const PfSchema schema = {
-    .steps = (const char *const[]){version_1, version_2, version_3, NULL},
+    .steps = (const char *const[]){version_1, version_2, version_3, version_4, NULL},
 };
 
 static void history_clear(void *data)

@@ -31,7 +31,8 @@ typedef struct {
 
 /* Records every turn, but another prompt only if it differs from the agent's last. */
 bool pf_history_add(PfHistory *history, const PfRecord *record);
-/* Moves the latest records into the database. Each query does so itself, except pf_history_served(). */
+/* Moves the latest records into the database. Each query does so itself, except
+ * pf_history_served(). */
 bool pf_history_settle(PfHistory *history, GError **error);
 
 /* When this changes, a base prompt may have lost its record: add it again if served. Never 0. */

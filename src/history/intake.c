@@ -1,4 +1,5 @@
 /* A record's way in: through the spool, and from there into the tables. */
+#include "base/users.h"
 #include "history/line.h"
 #include "history/private.h"
 
@@ -62,6 +63,27 @@ static bool is_latest(PfDb *db, const PfRecord *record)
                      "ss", record->hash, record->agent);
 }
 
+static void insert(PfHistory *history, const PfRecord *record)
+{
+    PfDigest key = pf_digest(record->sources, strlen(record->sources));
+    key.hex[0] = 's';
+    int64_t before = history->unchecked;
+    int64_t text = store_prompt(history, record);
+    int64_t sources = store_text(history, key.hex, record->sources, 0, 0);
+    /* A turn pays for its own text even if that was there already, or repeating it would be free.
+     */
+    int64_t own_text = (int64_t)(strlen(record->text) - record->base_len);
+    int64_t charge = ROW_BYTES + MAX(history->unchecked - before, own_text);
+    int64_t member = pf_is_owner(record->uid) ? PF_OWNER : record->uid;
+    history->unchecked += ROW_BYTES;
+    pf_db_run(history->db,
+              "INSERT INTO charges VALUES (?, ?2) ON CONFLICT DO UPDATE SET bytes = bytes + ?2",
+              "ii", member, charge);
+    pf_db_run(history->db, "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+              "issiiiiii", record->time_ms, record->agent, record->session, (int64_t)record->uid,
+              text, sources, (int64_t)pf_record_line_bytes(record), member, charge);
+}
+
 static bool store(PfHistory *history, const PfRecord *record)
 {
     PfDb *db = history->db;
@@ -74,17 +96,10 @@ static bool store(PfHistory *history, const PfRecord *record)
     if (!*record->session && is_latest(db, record))
         return false;
 
-    PfDigest key = pf_digest(record->sources, strlen(record->sources));
-    key.hex[0] = 's';
-    int64_t text = store_prompt(history, record);
-    int64_t sources = store_text(history, key.hex, record->sources, 0, 0);
-    pf_db_run(db, "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", "issiiii",
-              record->time_ms, record->agent, record->session, (int64_t)record->uid, text, sources,
-              (int64_t)pf_record_line_bytes(record));
+    insert(history, record);
     if (*record->session)
         pf_db_run(db, "UPDATE served SET last_turn = ? WHERE agent = ?", "is", pf_db_inserted(db),
                   record->agent);
-    history->unchecked += ROW_BYTES;
     return true;
 }
 
@@ -176,8 +191,8 @@ static bool add(PfHistory *history, const PfRecord *record)
     PfSpoolState state;
     g_autoptr(GError) error = NULL;
     bool added = spool(history, record, &state, &error);
-    if (state.size > (size_t)pf_retention_batch_bytes(history) && pf_history_settle(history, NULL) &&
-        !added) {
+    if (state.size > (size_t)pf_retention_batch_bytes(history) &&
+        pf_history_settle(history, NULL) && !added) {
         g_clear_error(&error);
         added = spool(history, record, &state, &error);
     }

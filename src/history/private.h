@@ -7,6 +7,7 @@
 #include "state/spool.h"
 
 #define PF_RECORD_FIELDS 8
+#define PF_OWNER 0 /* in the column `member` */
 
 struct PfHistory {
     PfDb *db;
@@ -46,6 +47,7 @@ int64_t pf_retention_batch_bytes(const PfHistory *history); /* how much may wait
 void pf_retention_apply(PfHistory *history);                /* needs a transaction that writes */
 void pf_retention_tidy(PfHistory *history);
 
-/* forgotten.c. The second says whether the turn came before a forget, and needs the spool's lock. */
+/* forgotten.c. The second says whether the turn came before a forget, and needs the spool's lock.
+ */
 bool pf_forgotten_add(PfHistory *history, const char *agent, const char *session, GError **error);
 bool pf_forgotten_has(const PfHistory *history, const PfRecord *record);

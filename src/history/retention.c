@@ -68,35 +68,88 @@ static void expire(PfDb *db, int64_t last)
               "i", last);
 }
 
-/* Deletes the oldest ?1 records that meet `condition`. ?2 is the cutoff of keepDays. */
-#define EVICT(condition)                                                               \
-    "DELETE FROM records WHERE id IN (SELECT id FROM records AS this WHERE " condition \
-    " ORDER BY id LIMIT ?1)"
+/* Deletes the oldest ?2 records of user ?1 that meet `condition`. ?3 is the cutoff of keepDays. */
+#define EVICT(condition)                                                                 \
+    "DELETE FROM records WHERE id IN (SELECT id FROM records AS this WHERE member = ?1 " \
+    "AND " condition " ORDER BY id LIMIT ?2)"
 
-/* What goes, in order. That leaves the last prompt and the last turn of each agent in use. */
-static const struct {
-    const char *sql;
-    bool current; /* it takes prompts that a process may believe to be on record */
-} evictions[] = {
-    {EVICT("session != '' AND id IS NOT (SELECT last_turn FROM served WHERE agent = this.agent)"),
-     false},
-    {EVICT("session = '' AND EXISTS (SELECT 1 FROM records"
-           "  WHERE agent = this.agent AND session = '' AND id > this.id)"),
-     false},
-    {EVICT("(SELECT last_read FROM served WHERE agent = this.agent) < ?2"), true},
+/* What a user loses, in order. */
+enum {
+    OLD_TURNS,
+    REPLACED_PROMPTS,
+    UNREAD_AGENTS,
+    LAST_TURNS, /* members only, or one could hold any amount under made-up agents */
+    NOTHING_LEFT
 };
+static const char *const evictions[] = {
+    [OLD_TURNS] = EVICT(
+        "session != '' AND id IS NOT (SELECT last_turn FROM served WHERE agent = this.agent)"),
+    [REPLACED_PROMPTS] = EVICT("session = '' AND EXISTS (SELECT 1 FROM records"
+                               "  WHERE agent = this.agent AND session = '' AND id > this.id)"),
+    [UNREAD_AGENTS] = EVICT("(SELECT last_read FROM served WHERE agent = this.agent) < ?3"),
+    [LAST_TURNS] = EVICT("session != ''"),
+};
+
+/* A user with records, during one eviction. */
+typedef struct {
+    int64_t member;
+    int64_t over;  /* bytes above their share, or below it if negative */
+    int stage;     /* which of `evictions` is next */
+    int64_t taken; /* records in this stage; each step takes more, so that there are few steps */
+} User;
+
+/* The owner's share is half of the room, and the members split the rest. The owner comes first. */
+static GArray *load_users(PfDb *db, int64_t room_bytes)
+{
+    GArray *users = g_array_new(false, false, sizeof(User));
+    sqlite3_stmt *row = pf_db_query(
+        db,
+        "SELECT 0, coalesce((SELECT bytes FROM charges WHERE member = 0), 0) - ?1 UNION ALL"
+        " SELECT member, bytes - ?1 / count(*) OVER () FROM charges WHERE member AND bytes > 0",
+        "i", room_bytes / 2);
+    while (pf_db_step(db, row))
+        g_array_append_vals(users,
+                            &(User){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)}, 1);
+    return users;
+}
+
+/* Whoever is most over their share and has something left to lose, or NULL. */
+static User *next_to_lose(GArray *users)
+{
+    User *owner = &g_array_index(users, User, 0);
+    User *worst = NULL;
+    int64_t members_over = 0;
+    for (User *user = owner + 1; user < owner + users->len; user++) {
+        int end = user->over > 0 || owner->over <= 0 ? NOTHING_LEFT : LAST_TURNS;
+        if (user->stage < end && (!worst || user->over > worst->over))
+            worst = user;
+        members_over += user->over;
+    }
+    /* Within their share, the owner never makes room for members. */
+    bool owner_loses =
+        owner->over > 0 ? !worst || owner->over > worst->over : !worst && members_over <= 0;
+    return owner_loses && owner->stage < LAST_TURNS ? owner : worst;
+}
+
+static int64_t charged_to(PfDb *db, const User *user)
+{
+    return pf_db_run(db, "SELECT bytes FROM charges WHERE member = ?", "i", user->member);
+}
 
 static void evict(PfHistory *history, PfLimits limits)
 {
     PfDb *db = history->db;
-    for (size_t i = 0; i < G_N_ELEMENTS(evictions); i++) {
-        for (int64_t count = 1; excess_bytes(db, limits); count += count / 2 + 1) {
-            pf_db_run(db, evictions[i].sql, evictions[i].current ? "ii" : "i", count,
-                      limits.cutoff_ms);
-            if (!pf_db_changed(db))
-                break;
-            history->losses += evictions[i].current;
-        }
+    g_autoptr(GArray) users = load_users(db, room(limits.bytes));
+    for (User *user; users->len && excess_bytes(db, limits) && (user = next_to_lose(users));) {
+        bool unread = user->stage == UNREAD_AGENTS;
+        int64_t before = charged_to(db, user);
+        pf_db_run(db, evictions[user->stage], unread ? "iii" : "ii", user->member,
+                  user->taken / 2 + 1, limits.cutoff_ms);
+        int64_t erased = pf_db_changed(db);
+        history->losses += unread && erased;
+        user->over -= before - charged_to(db, user);
+        user->taken = erased ? user->taken + erased : 0;
+        user->stage += !erased;
     }
 }
 

@@ -183,8 +183,7 @@ static bool lock_out_writers(PfDb *db)
     if (!pf_state_prepare(db->folder, db->lock_path, &db->failure))
         return false;
     db->writer_lock = open(db->lock_path, O_RDWR | O_CLOEXEC);
-    if (db->writer_lock >= 0 &&
-        pf_io_lock(db->writer_lock, db->trouble ? 0 : WRITER_PATIENCE))
+    if (db->writer_lock >= 0 && pf_io_lock(db->writer_lock, db->trouble ? 0 : WRITER_PATIENCE))
         return true;
     if (errno == EWOULDBLOCK)
         return check(db, SQLITE_BUSY);

@@ -10,8 +10,8 @@
 #define PF_DAY_MS INT64_C(86400000)
 
 /*
- * The SQL that adds this to a schema. If the table `rows` is not empty, the limits that it was stored
- * under are unknown, so they start out erasing nothing.
+ * The SQL that adds this to a schema. If the table `rows` is not empty, the limits that it was
+ * stored under are unknown, so they start out erasing nothing.
  */
 #define PF_LIMITS_SCHEMA(rows)                                                                   \
     "CREATE TABLE limits (name TEXT PRIMARY KEY, in_force INTEGER NOT NULL,"                     \

@@ -119,7 +119,8 @@ static bool split(const char *start, const char *end, const char **fields, size_
     return true;
 }
 
-/* A crash can come between the commit and the emptying of the spool, so the last id is stored too. */
+/* A crash can come between the commit and the emptying of the spool, so the last id is stored too.
+ */
 static const char *last_stored(PfDb *db, const PfText *batch)
 {
     pf_db_run(db,
