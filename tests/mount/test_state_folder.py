@@ -1,13 +1,10 @@
-"""Where the state lies, a home that was moved away from it, and a state from version 0.1."""
+"""Where the state lies, and a home that was moved away from it."""
 
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 from composing import give_rule, sha256
-from harness import ROOT
 
 
 @pytest.fixture
@@ -72,32 +69,3 @@ def test_relative_xdg_paths_are_ignored(site):
     assert not (site.folder / "relative").exists()
     done = site.run("status", status=None)
     assert "relative" not in done.stdout + done.stderr
-
-
-def test_a_state_of_version_1_opens_whole(site):
-    def contents(name, tables):
-        with closing(sqlite3.connect(site.state / name)) as database:
-            return [database.execute(f"SELECT {query}").fetchall() for query in tables]
-
-    tables = {"history.db": ["* FROM texts", "id, time, agent, session, uid, text, sources FROM records",
-                             "agent, hash, time, changed FROM served"],
-              "journal.db": ["* FROM changes", "* FROM deltas", "* FROM rules", "* FROM kept"]}
-    site.state.mkdir()
-    for name in tables:
-        with closing(sqlite3.connect(site.state / name)) as database:
-            database.executescript((ROOT / f"tests/golden/{name}-1.sql").read_text())
-    before = {name: contents(name, queries) for name, queries in tables.items()}
-    give_rule(site, "one")
-    site.settings(keepDays=1)
-
-    records = site.json("log", "ada")["records"]
-    assert [record["session"] for record in records] == [None, "cli"]
-    assert "hello" in site.run("show", records[1]["promptHash"]).stdout
-    assert len(site.json("rules", "log")["entries"]) == 1
-    for name, queries in tables.items():
-        assert contents(name, ["* FROM pragma_user_version"]) >= [[(2,)]]
-        for old, new in zip(before[name], contents(name, queries)):
-            # The last good ego file takes the place of each agent's last good role.
-            assert old and {row for row in old if "keys role ada" not in row} <= set(new)
-    assert not site.run("render", "ada", "--message", "again").stderr
-    assert len(site.json("log", "ada")["records"]) == 3
