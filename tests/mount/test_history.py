@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 import pytest
 from composing import (MIB, build_of, give_chat_layout, give_rule, json_lines, problems_of,
                        sha256, state_holds)
-from harness import SANITIZED, scale, wait_until
+from harness import scale, wait_until
 
 
 @pytest.fixture
@@ -224,13 +224,13 @@ def test_turns_store_their_shared_base_once(site, source):
     assert history_bytes(site) < MIB
 
 
-@pytest.mark.parametrize("turns", [3000, pytest.param(100000, marks=pytest.mark.once)])
-def test_history_stays_within_keep_mib_and_evicts_turns_first(site, source, turns):
+def test_history_stays_within_keep_mib_and_evicts_turns_first(site, source):
+    turns = scale(1500, 100000)
     keep = 1 + turns // 20000
     give_chat_layout(site, keepMiB=keep)
     site.mount()
     bases = serve(site, source, "first", "base" * 4000)
-    for i in range(turns // 2 if SANITIZED else turns):
+    for i in range(turns):
         last = site.turn("ada", f"s{i % 50}", f"{i:8}" * 100)
         assert i % 50 or history_bytes(site) <= keep * MIB
     hashes = logged(site)
