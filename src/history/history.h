@@ -36,7 +36,7 @@ bool pf_history_add(PfHistory *history, const PfRecord *record);
 bool pf_history_settle(PfHistory *history, GError **error);
 
 /* When this changes, a base prompt may have lost its record: add it again if served. Never 0. */
-uint64_t pf_history_era(PfHistory *history);
+uint64_t pf_history_generation(PfHistory *history);
 /* Applies the limits, and notices what other processes did. Call every second or so. */
 void pf_history_tidy(PfHistory *history);
 void pf_history_problems(PfHistory *history, GPtrArray *problems);

@@ -208,8 +208,9 @@ bool pf_history_add(PfHistory *history, const PfRecord *record)
         pf_lru_remove(history->recorded, record->agent);
         return add(history, record);
     }
-    pf_auto(PfText) version = pf_text_from(g_strdup_printf(
-        "%s %" PRId64 " %" PRIu64, record->hash, record->base_changed, pf_history_era(history)));
+    pf_auto(PfText) version =
+        pf_text_from(g_strdup_printf("%s %" PRId64 " %" PRIu64, record->hash, record->base_changed,
+                                     pf_history_generation(history)));
     pf_auto(PfText) last = pf_lru_get(history->recorded, record->agent);
     if (pf_text_equal(last, version))
         return true;

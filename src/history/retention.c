@@ -187,7 +187,7 @@ static bool needs_tidying(PfHistory *history)
            pf_limits_last_expired(db, "records", limits) != history->last_expired;
 }
 
-uint64_t pf_history_era(PfHistory *history)
+uint64_t pf_history_generation(PfHistory *history)
 {
     /* Recording each prompt again twice a day brings its agent's `last_read` up to date. */
     uint64_t half_days = (uint64_t)(pf_now() / (PF_DAY_MS / 2 * PF_MS));

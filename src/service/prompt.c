@@ -94,7 +94,7 @@ static bool is_recorded(const PfPrompt *prompt, uint64_t era)
 
 bool pf_prompt_record(PfPrompt *prompt, PfHistory *history)
 {
-    uint64_t era = pf_history_era(history);
+    uint64_t era = pf_history_generation(history);
     if (is_recorded(prompt, era))
         return true;
     PF_LOCK(&prompt->stamp->recording);
