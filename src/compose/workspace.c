@@ -48,7 +48,7 @@ static PfPart *add_part(PfComposer *composer, PfSectionKind kind, const char *na
     return part;
 }
 
-/* An optional file that is there but unusable is text that should be there, but no problem. */
+/* An unusable optional file leaves a marker. It is a problem only if its file system is hung. */
 static void mark_unusable(PfComposer *composer, PfPart *part, const char *name, const PfRead *read)
 {
     GString *out = g_string_new(NULL);
@@ -56,7 +56,7 @@ static void mark_unusable(PfComposer *composer, PfPart *part, const char *name, 
     guint count = problems->len;
     pf_composer_lose(composer, part, out, name, read);
     part->text = pf_text_take(out);
-    if (part->optional)
+    if (part->optional && !pf_file_is_unanswered(read->file))
         g_ptr_array_set_size(problems, (int)count);
 }
 

@@ -56,6 +56,11 @@ bool pf_file_is_missing(const PfFile *file)
     return file->error && file->error->code == PF_ERROR_NOT_FOUND;
 }
 
+bool pf_file_is_unanswered(const PfFile *file)
+{
+    return g_str_equal(message_of(file), PF_UNANSWERED);
+}
+
 PfText *pf_file_decoded(PfFile *file, GError **error)
 {
     if (file->error) {

@@ -7,10 +7,13 @@
 #include <sys/types.h>
 
 typedef enum {
-    PF_READ_SOURCE,  /* a regular file of up to PF_MAX_SOURCE */
-    PF_READ_DATA,    /* a regular file of up to PF_MAX_DATA */
-    PF_READ_PLACE,   /* only where the path leads; `bytes` stays NULL */
-    PF_READ_LISTING, /* a folder's names, sorted and each followed by a slash */
+    PF_READ_SOURCE, /* a regular file of up to PF_MAX_SOURCE */
+    PF_READ_DATA,   /* a regular file of up to PF_MAX_DATA */
+    PF_READ_PLACE,  /* only where the path leads; `bytes` stays NULL */
+    /* The same for a caller that must not wait for a file system that is not local. */
+    PF_READ_LOCAL_PLACE, /* is unanswered there, and `real` is where it stopped */
+    PF_READ_QUICK_PLACE, /* waits only briefly */
+    PF_READ_LISTING,     /* a folder's names, sorted and each followed by a slash */
 } PfReadKind;
 
 /* A shared, immutable value. While an input does not change, every read gives the same pointer. */
@@ -36,6 +39,9 @@ typedef struct {
 PfFile *pf_file_new(const char *path, PfReadKind kind);
 bool pf_file_equal(const PfFile *a, const PfFile *b);
 bool pf_file_is_missing(const PfFile *file);
+/* Whether its file system did not answer, and there was no earlier version to give. */
+bool pf_file_is_unanswered(const PfFile *file);
+#define PF_UNANSWERED "is on a file system that does not answer"
 
 /* Each is worked out once, and lives as long as the file. An error holds no path. */
 PfText *pf_file_decoded(PfFile *file, GError **error);

@@ -4,6 +4,8 @@ core_sources += files(
   'file.c',
   'frontmatter.c',
   'observation.c',
+  'proxy.c',
+  'remote.c',
   'source.c',
   'walk.c',
   'watch.c',

@@ -1,7 +1,6 @@
 #include "source/observation.h"
 
 #include "base/io.h"
-#include "base/path.h"
 #include "base/strings.h"
 #include "source/walk.h"
 
@@ -29,9 +28,9 @@ static int64_t age_of(struct statx_timestamp time)
     return pf_wall_time() - nanoseconds(time) / 1000;
 }
 
-static PfIdentity identify(int fd, struct statx *st)
+static PfIdentity identify(PfWalk *walk, struct statx *st)
 {
-    statx(fd, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS | STATX_BTIME, st);
+    pf_walk_stat(walk, st);
     return (PfIdentity){(uint64_t)st->stx_dev_major << 32 | st->stx_dev_minor, st->stx_ino,
                         st->stx_size, nanoseconds(st->stx_mtime), nanoseconds(st->stx_ctime)};
 }
@@ -123,24 +122,23 @@ static PfSave judge_save(PfObservation *seen, const PfWalk *walk)
     return found == PF_SAVE_UNKNOWN ? heard.save : found;
 }
 
-static bool has_changed(const PfObservation *seen, const PfWalk *walk)
+static bool has_changed(const PfObservation *seen, PfWalk *walk)
 {
     struct statx after = walk->st;
-    PfIdentity now = identify(walk->fd, &after);
+    PfIdentity now = identify(walk, &after);
     return now.size != seen->identity.size || now.modified != seen->identity.modified;
 }
 
-static bool read_bytes(PfFile *file, const PfWalk *walk, PfText *likely)
+static bool read_bytes(PfFile *file, PfWalk *walk, PfText *likely)
 {
-    pf_autofd int fd = open(pf_fd_path(walk->fd).path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    size_t limit = file->kind == PF_READ_DATA ? PF_MAX_DATA : PF_MAX_SOURCE;
+    pf_autofd int fd = pf_walk_open(walk, limit);
     if (fd < 0)
         return pf_fail_errno(&file->error, "cannot be read");
     if (likely && likely->len == walk->st.stx_size && holds_bytes(fd, likely))
         file->bytes = pf_ref(likely);
     else
-        file->bytes =
-            pf_io_read(fd, walk->st.stx_size,
-                       file->kind == PF_READ_DATA ? PF_MAX_DATA : PF_MAX_SOURCE, &file->error);
+        file->bytes = pf_io_read(fd, walk->st.stx_size, limit, &file->error);
     /* A file is truncated before inotify says so. This seek waits for the inode's lock. */
     lseek(fd, 0, SEEK_DATA);
     return true;
@@ -162,11 +160,11 @@ static PfSave judge_watched(PfObservation *seen, PfWalk *walk, PfWatcher *watche
 }
 
 /* Within one tick a write can leave no trace in the times, so a young file is read once more. */
-static PfSave judge_unwatched(PfObservation *seen, const PfWalk *walk)
+static PfSave judge_unwatched(PfObservation *seen, PfWalk *walk)
 {
     PfSave save = judge_save(seen, walk);
     if (save == PF_SAVE_DONE && !seen->settled && seen->file->bytes) {
-        pf_autofd int fd = open(pf_fd_path(walk->fd).path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        pf_autofd int fd = pf_walk_open(walk, PF_MAX_DATA);
         if (fd >= 0 && !holds_bytes(fd, seen->file->bytes))
             return PF_SAVE_BEGUN;
     }
@@ -178,7 +176,7 @@ static void read_file(PfObservation *seen, PfWalk *walk, PfWatcher *watcher,
 {
     PfFile *file = seen->file;
     pf_walk_watch(walk, watcher, PF_WATCH_CONTENTS, NULL);
-    seen->identity = identify(walk->fd, &walk->st);
+    seen->identity = identify(walk, &walk->st);
     int64_t age = age_of(walk->st.stx_ctime);
     bool fine = walk->local && walk->st.stx_ctime.tv_nsec;
     seen->settled = walk->st.stx_size && age > (fine ? FINE_TICK : COARSE_TICK);
@@ -203,16 +201,9 @@ static void read_file(PfObservation *seen, PfWalk *walk, PfWatcher *watcher,
 static void read_listing(PfFile *file, PfWalk *walk, PfWatcher *watcher)
 {
     pf_walk_watch(walk, watcher, PF_WATCH_LISTING, NULL);
-    g_autoptr(GDir) folder = g_dir_open(pf_fd_path(walk->fd).path, 0, NULL);
-    if (!folder) {
+    file->bytes = pf_walk_list(walk);
+    if (!file->bytes)
         pf_error_set_errno(&file->error, "cannot be listed");
-        return;
-    }
-    g_autoptr(GPtrArray) names = pf_strings_new();
-    for (const char *name; (name = g_dir_read_name(folder));)
-        pf_strings_add(names, "%s/", name);
-    pf_strings_sort_unique(names);
-    file->bytes = pf_text_from(g_strjoinv(NULL, (char **)names->pdata));
 }
 
 /* When a missing file was removed, at the latest: its folder's last change, or the event's time. */
@@ -237,7 +228,7 @@ PfObservation *pf_observe(PfWatcher *watcher, const char *path, PfReadKind kind,
 {
     bool to_file = kind == PF_READ_SOURCE || kind == PF_READ_DATA;
     g_auto(PfWalk) walk;
-    pf_walk(&walk, watcher, path, to_file);
+    pf_walk(&walk, watcher, path, kind);
 
     PfObservation *seen = pf_new(PfObservation, observation_clear);
     PfFile *file = seen->file = pf_file_new(path, kind);
@@ -259,11 +250,41 @@ PfObservation *pf_observe(PfWatcher *watcher, const char *path, PfReadKind kind,
         else if (kind == PF_READ_LISTING)
             read_listing(file, &walk, watcher);
     }
+    seen->unanswered = walk.remote.unanswered;
+    if (seen->unanswered) {
+        pf_replace(&file->bytes, NULL);
+        g_clear_error(&file->error);
+        pf_error_set(&file->error, PF_ERROR_BUSY, PF_UNANSWERED);
+    }
+    seen->local = walk.local;
     file->real = g_strdup(walk.real->str);
     pf_strings_extend(file->links, walk.links);
     seen->marks = g_steal_pointer(&walk.marks);
     /* An I/O error or a lack of descriptors can pass without any event. */
     seen->watched = walk.watched && !(file->error && file->error->code == PF_ERROR_FAILED);
+    return seen;
+}
+
+PfObservation *pf_observe_missing(const PfObservation *folder, const char *path)
+{
+    const char *name = strrchr(path, '/') + 1;
+    if (!*name || g_str_equal(name, ".") || g_str_equal(name, ".."))
+        return NULL;
+    g_autofree char *real = g_build_filename(folder->file->real, name, NULL);
+    struct statx st;
+    if (!pf_file_is_missing(folder->file) &&
+        (folder->file->error || !folder->local ||
+         statx(AT_FDCWD, real, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC, 0,
+               &st) == 0 ||
+         errno != ENOENT))
+        return NULL;
+
+    PfObservation *seen = pf_new(PfObservation, observation_clear);
+    seen->marks = pf_marks_new();
+    seen->file = pf_file_new(path, PF_READ_SOURCE);
+    seen->file->real = g_steal_pointer(&real);
+    pf_strings_extend(seen->file->links, folder->file->links);
+    pf_error_set(&seen->file->error, PF_ERROR_NOT_FOUND, "no such file");
     return seen;
 }
 

@@ -19,7 +19,9 @@ typedef struct {
 typedef struct {
     PfFile *file;
     GArray *marks;
-    bool watched; /* `file` is current for as long as the marks hold */
+    bool watched;    /* `file` is current for as long as the marks hold */
+    bool local;      /* the path ends on a local file system */
+    bool unanswered; /* a file system on the way is hung, so nothing was learnt */
     PfIdentity identity;
     bool settled; /* the file was old enough that a further change must move its identity */
     bool partial; /* a save was under way, so `file` may hold part of one */
@@ -34,6 +36,12 @@ typedef struct {
  */
 PfObservation *pf_observe(PfWatcher *watcher, const char *path, PfReadKind kind,
                           const PfObservation *before, PfText *likely);
+
+/*
+ * The same with at most one system call, if the PF_READ_SOURCE `path` is missing from `folder`,
+ * which is taken to be current. Otherwise NULL.
+ */
+PfObservation *pf_observe_missing(const PfObservation *folder, const char *path);
 
 /* Whether it is watched, and no event up to the last drain has told of a change. */
 bool pf_observation_holds(const PfObservation *seen);

@@ -1,6 +1,7 @@
 #include "source/source.h"
 
 #include "source/observation.h"
+#include "source/remote.h"
 
 #define SAVE_PATIENCE (250 * PF_MS)
 #define STILL_POLL (25 * PF_MS)
@@ -14,12 +15,14 @@ typedef struct {
     PfText *expected;
     PfFile *unreported; /* what the last tidy found in the file, if no event had told of it */
     int64_t used;
+    uint64_t freeze; /* the one during which `last` was checked, or 0 */
 } Entry;
 
 struct PfSources {
     PfWatcher *watcher;
-    _Atomic size_t added; /* weight that a sweep might free */
-    pthread_mutex_t lock; /* guards all below */
+    _Atomic uint64_t freeze; /* a number for the present freeze, or 0 */
+    _Atomic size_t added;    /* weight that a sweep might free */
+    pthread_mutex_t lock;    /* guards all below */
     GHashTable *entries[PF_READ_LISTING + 1];
     size_t held; /* weight that was held at the last sweep */
 };
@@ -33,7 +36,7 @@ struct PfInputs {
 typedef enum {
     WATCHED,   /* a change will move the epoch */
     UNWATCHED, /* must be observed again each time */
-    OUTDATED,  /* a newer version is being saved */
+    OUTDATED,  /* a newer version is being saved, or its file system is hung */
 } Freshness;
 
 static void entry_clear(void *data)
@@ -69,6 +72,16 @@ void pf_sources_sync(PfSources *sources)
 void pf_sources_wait(PfSources *sources, int64_t duration)
 {
     pf_watcher_wait(sources->watcher, duration);
+}
+
+void pf_sources_problems(PfSources *sources, GPtrArray *problems)
+{
+    pf_remote_problems(problems);
+}
+
+void pf_sources_freeze(PfSources *sources, bool frozen)
+{
+    sources->freeze = frozen ? pf_serial() : 0;
 }
 
 static size_t weight_of(const PfObservation *seen)
@@ -148,7 +161,7 @@ static void catch_up(PfSources *sources, Entry *entry)
     const PfFile *had = entry->last->file;
     pf_auto(PfObservation) seen = pf_observe(sources->watcher, had->path, had->kind, entry->last,
                                              entry->expected ? entry->expected : had->bytes);
-    if (!seen->partial && !pf_file_is_missing(seen->file))
+    if (!seen->partial && !seen->unanswered && !pf_file_is_missing(seen->file))
         adopt(sources, entry, seen);
 }
 
@@ -171,7 +184,7 @@ static void check_mapped(PfSources *sources, Entry *entry, const PfWriters *writ
         return;
     pf_auto(PfObservation) seen =
         pf_observe(sources->watcher, had->file->path, had->file->kind, had, had->file->bytes);
-    bool differs = !pf_file_equal(seen->file, had->file);
+    bool differs = !seen->unanswered && !pf_file_equal(seen->file, had->file);
     if (differs && entry->unreported && pf_file_equal(seen->file, entry->unreported))
         pf_observation_break(had);
     pf_replace(&entry->unreported, differs ? seen->file : NULL);
@@ -200,10 +213,12 @@ void pf_sources_tidy(PfSources *sources)
         check_mapped(sources, entry, writers);
 }
 
-/* With no earlier version to give, half a file is still not served. */
+/* Leaves the earlier version in force. With none, the result is an error, never half a file. */
 static void give_up(PfSources *sources, Entry *entry, PfObservation *seen)
 {
-    if (!entry->last) {
+    if (!entry->last && seen->unanswered) {
+        adopt(sources, entry, seen);
+    } else if (!entry->last) {
         pf_replace(&seen->file->bytes, NULL);
         g_clear_error(&seen->file->error);
         pf_error_set(&seen->file->error, PF_ERROR_BUSY, "is still being written");
@@ -229,7 +244,7 @@ static Freshness refresh(PfSources *sources, Entry *entry, const char *path, PfR
         int64_t deadline = seen->guessed ? asked + PF_STILL_TIME + 2 * STILL_POLL
                                          : MIN(asked, seen->since) + SAVE_PATIENCE;
         bool waited = pf_now() >= deadline;
-        if (seen->partial && waited) {
+        if (seen->unanswered || (seen->partial && waited)) {
             give_up(sources, entry, seen);
             return OUTDATED;
         }
@@ -242,14 +257,40 @@ static Freshness refresh(PfSources *sources, Entry *entry, const char *path, PfR
     }
 }
 
+/* The folder that `path` lies in, which is observed once in each freeze. */
+static PfObservation *frozen_folder(PfSources *sources, const char *path, uint64_t freeze)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    pf_auto(Entry) entry = entry_for(sources, parent, PF_READ_PLACE);
+    PF_LOCK(&entry->lock);
+    if (entry->freeze != freeze) {
+        entry->used = pf_now();
+        refresh(sources, entry, parent, PF_READ_PLACE, entry->used);
+        entry->freeze = freeze;
+    }
+    return pf_ref(entry->last);
+}
+
 static PfFile *current(PfSources *sources, const char *path, PfReadKind kind, Freshness *freshness)
 {
     int64_t asked = pf_now();
+    uint64_t freeze = sources->freeze;
+    pf_auto(PfObservation) folder =
+        freeze && kind == PF_READ_SOURCE ? frozen_folder(sources, path, freeze) : NULL;
     pf_auto(Entry) entry = entry_for(sources, path, kind);
     PF_LOCK(&entry->lock);
     entry->used = asked;
-    bool holds = entry->last && pf_observation_holds(entry->last);
-    *freshness = holds ? WATCHED : refresh(sources, entry, path, kind, asked);
+    *freshness = entry->last && pf_observation_holds(entry->last) ? WATCHED : UNWATCHED;
+    if (*freshness == WATCHED || (freeze && entry->freeze == freeze))
+        return pf_ref(entry->last->file);
+
+    pf_auto(PfObservation) missing =
+        folder && !entry->last ? pf_observe_missing(folder, path) : NULL;
+    if (missing)
+        adopt(sources, entry, missing);
+    else
+        *freshness = refresh(sources, entry, path, kind, asked);
+    entry->freeze = *freshness == OUTDATED ? 0 : freeze;
     return pf_ref(entry->last->file);
 }
 
@@ -335,4 +376,9 @@ bool pf_inputs_are_superseded(PfInputs *inputs)
 const GPtrArray *pf_inputs_files(const PfInputs *inputs)
 {
     return inputs->files;
+}
+
+PfSources *pf_inputs_sources(const PfInputs *inputs)
+{
+    return inputs->sources;
 }

@@ -4,6 +4,10 @@
  * A computation reads through a PfInputs, which remembers each version that it got, missing files
  * included. Its result is good for as long as pf_inputs_hold(). All of this is safe across threads,
  * except that only one thread may add to a PfInputs.
+ *
+ * Locks, outermost first: one input's entry, which is held while that input is read; the table of
+ * entries; the watcher. The pool of proxies, the last search of /proc and each PfFile have a lock
+ * under which no other is taken.
  */
 #pragma once
 
@@ -28,6 +32,14 @@ void pf_sources_tidy(PfSources *sources);
 /* Says what the caller has just written to a PF_READ_DATA file, to spare the next read a copy. */
 void pf_sources_expect(PfSources *sources, const char *path, PfText *bytes);
 
+/* Adds a line for each file system that a read has found hung, and that still does not answer. */
+void pf_sources_problems(PfSources *sources, GPtrArray *problems);
+/*
+ * While frozen, an input that cannot be watched is checked only once. That is for a pass over many
+ * agents by a one-off command: any other thread's reads would be stale meanwhile.
+ */
+void pf_sources_freeze(PfSources *sources, bool frozen);
+
 PfInputs *pf_inputs_new(PfSources *sources);
 /* New inputs that hold for as long as both of these do. */
 PfInputs *pf_inputs_union(const PfInputs *a, const PfInputs *b);
@@ -36,6 +48,7 @@ PfInputs *pf_inputs_union(const PfInputs *a, const PfInputs *b);
  * The current version of the absolute `path`, borrowed from `inputs`. Never NULL: a failure is a
  * version too. A save in progress is awaited for up to 250 ms; after that the result is the
  * previous version. Where nothing tells of writers, a changed file is awaited until it lies still.
+ * A hung file system is awaited for 2 s, once, and its files too stay at their previous versions.
  */
 PfFile *pf_inputs_read(PfInputs *inputs, const char *path, PfReadKind kind);
 
@@ -45,5 +58,6 @@ bool pf_inputs_hold(PfInputs *inputs);
 bool pf_inputs_hold_settled(PfInputs *inputs);
 /* Whether the events so far tell of a newer version of one. It reads nothing, and may miss one. */
 bool pf_inputs_are_superseded(PfInputs *inputs);
+PfSources *pf_inputs_sources(const PfInputs *inputs);
 /* The PfFiles, in the order of reading. */
 const GPtrArray *pf_inputs_files(const PfInputs *inputs);

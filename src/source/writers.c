@@ -85,10 +85,15 @@ PfWriters *pf_writers_find(bool mappings)
 
 PfWriters *pf_writers_since(int64_t time)
 {
+    {
+        PF_LOCK(&latest_lock);
+        if (latest && latest->began > time && latest->began <= pf_wall_time())
+            return pf_ref(latest);
+    }
+    PfWriters *writers = pf_writers_find(false); /* slow, so not under the lock */
     PF_LOCK(&latest_lock);
-    if (!latest || latest->began <= time || latest->began > pf_wall_time())
-        pf_set(&latest, pf_writers_find(false), pf_unref);
-    return pf_ref(latest);
+    pf_replace(&latest, writers);
+    return writers;
 }
 
 bool pf_writers_hold(const PfWriters *writers, uint64_t device, uint64_t inode)
