@@ -3,16 +3,32 @@
 /* GLib's normaliser is quadratic, so it gets a few characters at a time. */
 #define CHUNK 32
 #define LONGEST_CHUNK 128
-#define OPENINGS (1U << 18)
+#define FIRST_BUCKETS 256U
+#define TOKENS_PER_BUCKET 4
+#define BITS_PER_TOKEN 16 /* so that the filter lets 1 in 16 other words through, at the most */
 /* In folded text, a long dash. It equals a hyphen, but does not join the words beside it. */
 #define DASH '\x1F'
 
-/* A trie over the folded bytes. State 0 is the root, which no edge leads to. */
+/* In the chains, a name is given as 1 + its number, and 0 is none. */
+typedef struct {
+    guint start; /* in `folded` */
+    guint hash;
+    guint next; /* the next name in the same bucket, which differs from this one */
+    guint same; /* an earlier name that is equal to this one */
+} Name;
+
+/*
+ * A hash table of the folded names. To find them, a message is hashed from each word on, one token
+ * at a time, for as long as the filter says that some name may begin like that.
+ */
 struct PfMatcher {
-    GHashTable *edges; /* the next state, by state and byte */
-    GArray *last_name; /* by state: 1 + the number of the last name that ends there, or 0 */
-    GArray *same_name; /* by number: 1 + the number of an earlier, equal name, or 0 */
-    uint8_t openings[OPENINGS / 8]; /* a bit for the hash of each name's first word */
+    GString *folded; /* the names, each ended by a NUL */
+    GArray *names;
+    uint64_t seed;   /* random, since agents write the names */
+    guint tokens;    /* in all names */
+    guint size;      /* of `buckets`; it grows with `tokens` */
+    guint *buckets;  /* the first name of each */
+    uint8_t *filter; /* a bit for the hash of each name's first token, first two, and so on */
 };
 
 static bool attaches(gunichar c)
@@ -191,63 +207,118 @@ static bool is_boundary(const char *text, const char *at)
 static void matcher_clear(void *data)
 {
     PfMatcher *matcher = data;
-    g_hash_table_unref(matcher->edges);
-    g_array_unref(matcher->last_name);
-    g_array_unref(matcher->same_name);
+    g_string_free(matcher->folded, true);
+    g_array_unref(matcher->names);
+    g_free(matcher->buckets);
+    g_free(matcher->filter);
 }
 
 PfMatcher *pf_matcher_new(void)
 {
     PfMatcher *matcher = pf_new(PfMatcher, matcher_clear);
-    matcher->edges = g_hash_table_new(NULL, NULL);
-    matcher->last_name = g_array_set_size(g_array_new(false, true, sizeof(guint)), 1);
-    matcher->same_name = g_array_new(false, true, sizeof(guint));
+    matcher->folded = g_string_new(NULL);
+    matcher->names = g_array_new(false, false, sizeof(Name));
+    matcher->seed = g_random_int();
     return matcher;
 }
 
-static void *edge(guint state, char byte)
+static uint8_t plain_byte(char byte)
 {
-    return GSIZE_TO_POINTER((gsize)state << 8 | (uint8_t)(byte == DASH ? '-' : byte));
-}
-
-static guint step(const PfMatcher *matcher, guint state, char byte)
-{
-    return GPOINTER_TO_UINT(g_hash_table_lookup(matcher->edges, edge(state, byte)));
+    return byte == DASH ? '-' : (uint8_t)byte;
 }
 
 /*
- * Hashes the ASCII word at `*at`, or else one byte, and moves past it. No name starts or ends
- * inside such a word, so most words of a message are passed over without a step in the trie.
+ * Adds the token at `*at` to `hash`, and moves past it. A token is an ASCII word, or else one byte.
+ * No name starts or ends inside one.
  */
-static guint take_opening(const char **at)
+static uint64_t take_token(uint64_t hash, const char **at)
 {
-    if (!g_ascii_isalnum(**at))
-        return GPOINTER_TO_UINT(edge(0, *(*at)++));
-    guint hash = 0;
+    bool is_word = g_ascii_isalnum(**at);
     do
-        hash = (hash + (uint8_t) * (*at)++) * 2654435761U;
-    while (g_ascii_isalnum(**at));
-    return hash / (G_MAXUINT / OPENINGS + 1);
+        hash = (hash ^ plain_byte(*(*at)++)) * UINT64_C(0x9E3779B97F4A7C15);
+    while (is_word && g_ascii_isalnum(**at));
+    return hash;
+}
+
+/* A number below `count`, from the hash's high half, which is the better mixed. */
+static size_t slot_of(uint64_t hash, size_t count)
+{
+    return (size_t)((hash >> 32) * count >> 32);
+}
+
+static size_t filter_bits(const PfMatcher *matcher)
+{
+    return (size_t)matcher->size * TOKENS_PER_BUCKET * BITS_PER_TOKEN;
+}
+
+static bool may_begin_name(const PfMatcher *matcher, uint64_t hash)
+{
+    size_t bit = slot_of(hash, filter_bits(matcher));
+    return matcher->filter[bit / 8] & 1U << bit % 8;
+}
+
+static Name *name_at(const PfMatcher *matcher, guint place)
+{
+    return &g_array_index(matcher->names, Name, place - 1);
+}
+
+static bool spells(const char *name, const char *text, const char *end)
+{
+    size_t len = (size_t)(end - text);
+    if (strncmp(name, text, len) == 0)
+        return !name[len];
+    for (; text < end && plain_byte(*name) == plain_byte(*text); text++)
+        name++;
+    return text == end && !*name;
+}
+
+/* The link in the chains that leads to the name from `text` to `end`, or else the chain's end. */
+static guint *look_up(const PfMatcher *matcher, uint64_t hash, const char *text, const char *end)
+{
+    guint *link = &matcher->buckets[slot_of(hash, matcher->size)];
+    for (Name *name; *link; link = &name->next) {
+        name = name_at(matcher, *link);
+        if (name->hash == (guint)(hash >> 32) &&
+            spells(matcher->folded->str + name->start, text, end))
+            break;
+    }
+    return link;
+}
+
+static void index_name(PfMatcher *matcher, guint place)
+{
+    Name *name = name_at(matcher, place);
+    const char *text = matcher->folded->str + name->start;
+    const char *end = text;
+    uint64_t hash = matcher->seed;
+    while (*end) {
+        hash = take_token(hash, &end);
+        size_t bit = slot_of(hash, filter_bits(matcher));
+        matcher->filter[bit / 8] |= 1U << bit % 8;
+    }
+    guint *link = look_up(matcher, hash, text, end);
+    *name =
+        (Name){name->start, (guint)(hash >> 32), *link ? name_at(matcher, *link)->next : 0, *link};
+    *link = place;
 }
 
 void pf_matcher_add(PfMatcher *matcher, const char *name)
 {
     g_autofree char *folded = fold(name);
-    guint opening = take_opening(&(const char *){*folded ? folded : " "});
-    matcher->openings[opening / 8] |= 1U << opening % 8;
-    guint state = 0;
-    for (const char *at = folded; *at; at++) {
-        guint next = step(matcher, state, *at);
-        if (!next) {
-            next = matcher->last_name->len;
-            g_array_set_size(matcher->last_name, next + 1);
-            g_hash_table_insert(matcher->edges, edge(state, *at), GUINT_TO_POINTER(next));
-        }
-        state = next;
+    g_array_append_vals(matcher->names, &(Name){(guint)matcher->folded->len}, 1);
+    g_string_append_len(matcher->folded, folded, (gssize)strlen(folded) + 1);
+    for (const char *at = folded; *at; matcher->tokens++)
+        take_token(0, &at);
+
+    guint first = matcher->names->len;
+    if (matcher->tokens >= matcher->size * TOKENS_PER_BUCKET) {
+        matcher->size = MAX(2 * matcher->tokens / TOKENS_PER_BUCKET, FIRST_BUCKETS);
+        pf_set(&matcher->buckets, g_new0(guint, matcher->size), g_free);
+        pf_set(&matcher->filter, g_malloc0(filter_bits(matcher) / 8), g_free);
+        first = 1;
     }
-    guint *last = &g_array_index(matcher->last_name, guint, state);
-    g_array_append_vals(matcher->same_name, last, 1);
-    *last = matcher->same_name->len;
+    for (guint place = first; place <= matcher->names->len; place++)
+        index_name(matcher, place);
 }
 
 static int compare_numbers(const void *a, const void *b)
@@ -259,20 +330,21 @@ GArray *pf_matcher_find(const PfMatcher *matcher, const char *message)
 {
     GArray *found = g_array_new(false, false, sizeof(guint));
     g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
-    g_autofree char *text = fold(matcher->same_name->len ? message : "");
+    g_autofree char *text = fold(matcher->names->len ? message : "");
 
     for (const char *start = text, *next = text; *start; start = next) {
-        guint opening = take_opening(&next);
-        if (!(matcher->openings[opening / 8] & 1U << opening % 8) || !is_boundary(text, start))
+        uint64_t hash = take_token(matcher->seed, &next);
+        if (!may_begin_name(matcher, hash) || !is_boundary(text, start))
             continue;
-        guint state = 0;
-        for (const char *at = start; (state = step(matcher, state, *at)); at++) {
-            guint name = g_array_index(matcher->last_name, guint, state);
-            if (!name || !is_boundary(text, at + 1) ||
-                !g_hash_table_add(reached, GUINT_TO_POINTER(state)))
-                continue;
-            for (; name; name = g_array_index(matcher->same_name, guint, name - 1))
-                g_array_append_vals(found, &(guint){name - 1}, 1);
+        for (const char *end = next; may_begin_name(matcher, hash); hash = take_token(hash, &end)) {
+            guint place = *look_up(matcher, hash, start, end);
+            if (place && is_boundary(text, end) &&
+                g_hash_table_add(reached, GUINT_TO_POINTER(place))) {
+                for (; place; place = name_at(matcher, place)->same)
+                    g_array_append_vals(found, &(guint){place - 1}, 1);
+            }
+            if (!*end)
+                break;
         }
     }
     g_array_sort(found, compare_numbers);

@@ -1,8 +1,10 @@
 #include "compose/registry.h"
 
+#include "base/digest.h"
 #include "base/strings.h"
 #include "compose/tables.h"
 
+#include <malloc.h>
 #include <md4c.h>
 
 typedef struct {
@@ -88,8 +90,8 @@ static void add_row(Reader *reader, guint line)
                        *name ? "too long" : "empty");
         return;
     }
-    g_ptr_array_add(registry->names, g_strdup(name));
-    g_ptr_array_add(registry->files, g_strdup(file));
+    g_ptr_array_add(registry->names, g_string_chunk_insert(registry->strings, name));
+    g_ptr_array_add(registry->files, g_string_chunk_insert(registry->strings, file));
     g_array_append_val(registry->lines, line);
 }
 
@@ -234,10 +236,12 @@ static char *bare_name(const char *name)
 /* Decorations count only where they tell two projects apart: "App (iOS)" and "App (web)". */
 static void fill_matcher(PfRegistry *registry)
 {
-    g_autoptr(GPtrArray) bare = pf_strings_new();
+    g_autoptr(GStringChunk) strings = g_string_chunk_new(PF_MIB / 4);
+    g_autoptr(GPtrArray) bare = g_ptr_array_sized_new(registry->names->len);
     g_autoptr(GHashTable) owners = g_hash_table_new(g_str_hash, g_str_equal); /* "" for several */
     PF_EACH (char, name, registry->names) {
-        char *key = bare_name(name);
+        g_autofree char *stripped = bare_name(name);
+        char *key = g_str_equal(stripped, name) ? name : g_string_chunk_insert(strings, stripped);
         const char *owner = g_hash_table_lookup(owners, key);
         g_hash_table_insert(owners, key, !owner || g_str_equal(owner, name) ? name : "");
         g_ptr_array_add(bare, key);
@@ -253,6 +257,7 @@ static void registry_clear(void *data)
     PfRegistry *registry = data;
     g_ptr_array_unref(registry->names);
     g_ptr_array_unref(registry->files);
+    g_string_chunk_free(registry->strings);
     g_array_unref(registry->lines);
     pf_unref(registry->matcher);
     g_ptr_array_unref(registry->flaws);
@@ -269,9 +274,12 @@ PfRegistry *pf_registry_parse(const PfText *markdown)
         .text = take_text,
     };
     PfRegistry *registry = pf_new(PfRegistry, registry_clear);
-    *registry =
-        (PfRegistry){pf_strings_new(), pf_strings_new(), g_array_new(false, false, sizeof(guint)),
-                     pf_matcher_new(), pf_strings_new()};
+    *registry = (PfRegistry){g_ptr_array_new(),
+                             g_ptr_array_new(),
+                             g_string_chunk_new(CLAMP(markdown->len / 4, 256, PF_MIB / 4)),
+                             g_array_new(false, false, sizeof(guint)),
+                             pf_matcher_new(),
+                             pf_strings_new()};
 
     g_autoptr(GArray) lines = g_array_new(false, false, sizeof(guint));
     g_autoptr(GString) regular = pf_tables_regularise(markdown->str, may_be_header, lines);
@@ -292,5 +300,38 @@ PfRegistry *pf_registry_parse(const PfText *markdown)
     md_parse(regular->str, (MD_SIZE)regular->len, &parser, &reader);
     g_free(reader.link);
     fill_matcher(registry);
+    return registry;
+}
+
+static pthread_mutex_t shared_lock = PTHREAD_MUTEX_INITIALIZER; /* guards the two below */
+static GHashTable *shared;                                      /* by the digest of their text */
+static size_t added; /* about how many bytes, since the unused ones were last dropped */
+
+static gboolean is_unused(void *digest, void *registry, void *data)
+{
+    return !pf_is_shared(registry);
+}
+
+PfRegistry *pf_registry_share(const PfText *markdown)
+{
+    PfDigest digest = pf_digest(markdown->str, markdown->len);
+    pthread_mutex_lock(&shared_lock);
+    shared = shared ? shared : pf_table_new(pf_unref);
+    PfRegistry *registry = pf_ref((PfRegistry *)g_hash_table_lookup(shared, digest.hex));
+    added += registry ? 0 : markdown->len + 4096;
+    if (added > PF_MIB) {
+        g_hash_table_foreach_remove(shared, is_unused, NULL);
+        added = 0;
+    }
+    pthread_mutex_unlock(&shared_lock);
+    if (registry)
+        return registry;
+
+    registry = pf_registry_parse(markdown);
+    /* Parsing takes several times the room that its result does, and malloc would keep it all. */
+    if (markdown->len > PF_MIB)
+        malloc_trim(0);
+    PF_LOCK(&shared_lock);
+    g_hash_table_insert(shared, g_strdup(digest.hex), pf_ref(registry));
     return registry;
 }

@@ -177,7 +177,7 @@ static void add_surplus(PfComposer *composer, guint count)
 
 static void *derive_registry(const PfText *text)
 {
-    return pf_registry_parse(text);
+    return pf_registry_share(text);
 }
 
 void pf_add_projects(PfComposer *composer, const PfSection *section)

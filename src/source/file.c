@@ -112,3 +112,13 @@ void *pf_file_derive(PfFile *file, void *(*derive)(const PfText *text))
     }
     return derived ? derived->value : NULL;
 }
+
+size_t pf_file_weight(PfFile *file)
+{
+    PF_LOCK(&file->lock);
+    size_t weight = file->bytes ? file->bytes->len : 0;
+    weight += file->decoded && file->decoded != file->bytes ? file->decoded->len : 0;
+    weight += file->prompt ? file->prompt->len : 0;
+    /* The largest derived value is a registry, at two to three times its text. */
+    return weight + (file->derived ? 3 * file->prompt->len : 0);
+}

@@ -51,5 +51,8 @@ const PfDigest *pf_file_digest(PfFile *file);
 /* The line of the file that `at`, a place in its prompt text, comes from. */
 size_t pf_file_line(const PfFile *file, const char *at);
 
+/* About how many bytes it takes, with all that has been worked out from it so far. */
+size_t pf_file_weight(PfFile *file);
+
 /* The shared value that `derive` makes of the prompt text. Each `derive` runs once. */
 void *pf_file_derive(PfFile *file, void *(*derive)(const PfText *text));
