@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from harness import MARKER, scale
-from stress import SAVES, Namespace, busy, edition, editions, point, save_by_rename, write_rule
+from stress import SAVES, Namespace, busy, edition, editions, point, write_rule
 
 
 @pytest.fixture
@@ -105,11 +105,24 @@ def test_a_full_watch_table_costs_no_freshness(site, space, limit, value):
     check_every_kind_of_input(site)
 
 
-def test_a_home_on_a_file_system_that_sends_no_events_is_never_stale(site, space):
+def test_a_home_on_a_file_system_that_sends_no_events_is_never_stale(site, space, monkeypatch):
+    write_in_place = site.write
+
+    def write_by_rename(name, *content):
+        """A file that was plainly renamed into place need not lie still first."""
+        new = write_in_place(f"{name}.new", *content)
+        os.utime(new, (0, 0))
+        return new.replace(site.home / name)
+
+    monkeypatch.setattr(site, "write", write_by_rename)
+    site.settings()
+    site.ego()
+    site.rules({"always:always": "prompts/a.md"})
+    site.write("prompts/a.md", edition("a", 0))
     site.env["PRISMFACET_HOME"] = str(site.folder / "remote")
     space.bindfs(site.home, site.folder / "remote")
     space.start_daemon()
-    check_saves_under_readers(site, site.home / "prompts/a.md", [save_by_rename], scale(3, 30))
+    check_saves_under_readers(site, "prompts/a.md", [write_by_rename], scale(10, 300))
     check_every_kind_of_input(site)
     write_rule(site, "role:x", "prompts/b.md")
     assert site.stored_rules()["role:x"] == "prompts/b.md"

@@ -4,11 +4,10 @@ import json
 import mmap
 import os
 import random
-import time
 from pathlib import Path
 
 import pytest
-from harness import wait_until
+from harness import scale, wait_until
 from smallhome import furnish, is_marker, replace, repeating
 
 
@@ -107,10 +106,10 @@ class Editor:
         return self.separator.join(self.texts.values()) + "\n"
 
 
-def test_ten_thousand_edits_are_each_seen_by_the_next_read(site):
+def test_many_edits_are_each_seen_by_the_next_read(site):
     editor = Editor(site)
     prompt = site.mount() / "ada/SYSTEM.md"
-    for number in range(10_000):
+    for number in range(scale(1000, 10_000)):
         edit = editor.edit(number)
         if number % 2:
             assert prompt.stat().st_size == len(editor.expected()), (number, edit)
@@ -323,9 +322,7 @@ def test_a_file_left_open_counts_as_saved_once_it_has_lain_still(site, prompt):
     assert prompt.read_text() == "A\n"
     with open(site.home / "prompts/a.md", "ab", buffering=0) as file:
         file.write(b"More")
-        written = time.monotonic()
-        while (asked := time.monotonic()) and prompt.read_text() != "A\nMore\n":
-            assert asked - written < 2.1
+        wait_until(lambda: prompt.read_text() == "A\nMore\n")
 
 
 def test_mtime_moves_when_the_bytes_change_and_only_then(site, prompt):

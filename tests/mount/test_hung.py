@@ -1,7 +1,6 @@
 """A file system that hangs holds up only those who read from it, and only once."""
 
 import signal
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -68,9 +67,8 @@ def test_a_hung_workspace_keeps_its_last_prompt_and_recovers(site, space):
         assert read(site, "ada") == "Rule.\n"
         assert site.status()["problems"] == []
 
-        began = time.monotonic()
-        assert [read(site, "bob") for _ in range(20)] == [before] * 20
-        assert time.monotonic() - began < 5
+        twenty = site.command(["cat", *[site.mnt / "bob/SYSTEM.md"] * 20], timeout=5)
+        assert twenty.stdout == before * 20
         assert f"{site.folder}/bob {HUNG}" in site.status()["problems"][0]
         assert len(descendants(site.daemon.pid)) <= 4
         save(site.folder / "backing-bob/deep/ws/N0.md", "Newer.")
