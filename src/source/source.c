@@ -360,19 +360,6 @@ bool pf_inputs_hold_settled(PfInputs *inputs)
     return hold(inputs, UNWATCHED);
 }
 
-bool pf_inputs_are_superseded(PfInputs *inputs)
-{
-    if (inputs->good_at == pf_watcher_epoch(inputs->sources->watcher))
-        return false;
-    PF_EACH (PfFile, file, inputs->files) {
-        pf_auto(Entry) entry = entry_for(inputs->sources, file->path, file->kind);
-        PF_LOCK(&entry->lock);
-        if (entry->last && (entry->last->file != file || pf_observation_is_superseded(entry->last)))
-            return true;
-    }
-    return false;
-}
-
 const GPtrArray *pf_inputs_files(const PfInputs *inputs)
 {
     return inputs->files;

@@ -56,8 +56,6 @@ PfFile *pf_inputs_read(PfInputs *inputs, const char *path, PfReadKind kind);
 bool pf_inputs_hold(PfInputs *inputs);
 /* The same, and none is in the middle of a save. */
 bool pf_inputs_hold_settled(PfInputs *inputs);
-/* Whether the events so far tell of a newer version of one. It reads nothing, and may miss one. */
-bool pf_inputs_are_superseded(PfInputs *inputs);
 PfSources *pf_inputs_sources(const PfInputs *inputs);
 /* The PfFiles, in the order of reading. */
 const GPtrArray *pf_inputs_files(const PfInputs *inputs);
