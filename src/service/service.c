@@ -121,6 +121,7 @@ void pf_service_flush(PfService *service, GPtrArray *problems)
     pf_history_problems(service->history, problems);
     pf_journal_problems(service->journal, problems);
     pf_last_good_problems(service->home->last_good, problems);
+    pf_sources_problems(service->home->sources, problems);
     pf_moved_note_home(&service->folders);
 }
 
