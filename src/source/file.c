@@ -120,5 +120,5 @@ size_t pf_file_weight(PfFile *file)
     weight += file->decoded && file->decoded != file->bytes ? file->decoded->len : 0;
     weight += file->prompt ? file->prompt->len : 0;
     /* The largest derived value is a registry, at two to three times its text. */
-    return weight + (file->derived ? 3 * file->prompt->len : 0);
+    return weight + (file->derived && file->prompt ? 3 * file->prompt->len : 0);
 }

@@ -281,7 +281,7 @@ static PfFile *current(PfSources *sources, const char *path, PfReadKind kind, Fr
     PF_LOCK(&entry->lock);
     entry->used = asked;
     *freshness = entry->last && pf_observation_holds(entry->last) ? WATCHED : UNWATCHED;
-    if (*freshness == WATCHED || (freeze && entry->freeze == freeze))
+    if (entry->last && (*freshness == WATCHED || (freeze && entry->freeze == freeze)))
         return pf_ref(entry->last->file);
 
     pf_auto(PfObservation) missing =

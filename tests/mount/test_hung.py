@@ -1,5 +1,6 @@
 """A file system that hangs holds up only those who read from it, and only once."""
 
+import os
 import signal
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,6 +46,11 @@ def read(site, agent, name="SYSTEM.md"):
     return site.command(["cat", site.mnt / agent / name], timeout=5).stdout
 
 
+def stuck_calls(site):
+    """An idle proxy holds only its three standard descriptors."""
+    return sum(len(os.listdir(f"/proc/{pid}/fd")) > 3 for pid in descendants(site.daemon.pid))
+
+
 def remote_workspaces(site, space, *agents):
     """Gives each of `agents` a workspace on a file system of its own. Returns their servers."""
     site.write("prompts/a.md", "Rule.")
@@ -62,15 +68,14 @@ def test_a_hung_workspace_keeps_its_last_prompt_and_recovers(site, space):
     before = read(site, "bob")
     assert "Notes." in before
     with hung(server):
-        # Had any of these touched bob's file system, it would be known as hung by the end.
         write_rule(site, "role:x", "prompts/a.md")
         assert read(site, "ada") == "Rule.\n"
-        assert site.status()["problems"] == []
+        assert not stuck_calls(site)
 
         twenty = site.command(["cat", *[site.mnt / "bob/SYSTEM.md"] * 20], timeout=5)
         assert twenty.stdout == before * 20
         assert f"{site.folder}/bob {HUNG}" in site.status()["problems"][0]
-        assert len(descendants(site.daemon.pid)) <= 4
+        assert 1 <= stuck_calls(site) <= 4
         save(site.folder / "backing-bob/deep/ws/N0.md", "Newer.")
     wait_until(lambda: "Newer." in read(site, "bob"))
     assert site.status()["problems"] == []

@@ -79,18 +79,20 @@ static void a_save_in_progress_is_awaited_and_then_the_old_version_served(void *
 
 static void half_a_file_is_not_served_for_lack_of_an_old_version(void **state)
 {
-    pf_autofd int fd = begin_save("Half");
+    int fd = begin_save("Half");
     assert_string_equal(served(), "is still being written");
+    close(fd);
 }
 
 static void a_file_left_open_counts_as_saved_once_it_has_lain_still(void **state)
 {
     assert_string_equal(served(), "Old");
-    pf_autofd int fd = begin_save("New");
+    int fd = begin_save("New");
     pf_sleep(1700 * PF_MS);
     assert_string_equal(served(), "Old");
     pf_sleep(300 * PF_MS);
     assert_string_equal(served(), "New");
+    close(fd);
 }
 
 static void a_removed_file_is_awaited_in_case_an_editor_writes_it_again(void **state)
