@@ -21,6 +21,7 @@ struct PfLastGood {
     PfDb *db; /* or NULL */
     PfLru *small,
         *large; /* of Entry; apart, so that many small values never push out a large one */
+    pthread_mutex_t changing; /* makes memory and disk change together; a cache hit skips it */
     int64_t prune_at;
     atomic_bool stale_log;  /* the write-ahead log may hold a value that was replaced or dropped */
     atomic_bool stale_file; /* and so may the file's unused space */
@@ -119,6 +120,7 @@ void pf_last_good_keep(PfLastGood *good, const char *key, PfText *text)
     if (known && (text ? text == known : is_absence(known)))
         return;
     pf_auto(PfText) value = text ? pf_ref(text) : pf_text_new("", 1);
+    PF_LOCK(&good->changing);
     cache(good, key, value);
     if (good->db)
         save(good, key, value);
@@ -127,8 +129,11 @@ void pf_last_good_keep(PfLastGood *good, const char *key, PfText *text)
 bool pf_last_good_recall(PfLastGood *good, const char *key, PfText **text)
 {
     pf_auto(PfText) value = cached(good, key);
-    if (!value && good->db && (value = load(good->db, key)))
-        cache(good, key, value);
+    if (!value && good->db) {
+        PF_LOCK(&good->changing);
+        if (!(value = cached(good, key)) && (value = load(good->db, key)))
+            cache(good, key, value);
+    }
     *text = value && !is_absence(value) ? pf_ref(value) : NULL;
     return value;
 }
@@ -155,6 +160,7 @@ GPtrArray *pf_last_good_keys(PfLastGood *good, const char *prefix)
 
 void pf_last_good_drop(PfLastGood *good, const char *prefix)
 {
+    PF_LOCK(&good->changing);
     g_autoptr(GPtrArray) keys = pf_last_good_keys(good, prefix);
     if (good->db && keys->len) {
         pf_db_begin(good->db, PF_DB_WRITE);
