@@ -1,5 +1,8 @@
 #include "history/line.h"
 
+#define RUN \
+    48 /* the escapes of so many bytes add up within one, so compilers count them in parallel */
+
 static cJSON *describe(const PfRecord *record, size_t text_bytes, cJSON *sources)
 {
     cJSON *object = cJSON_CreateObject();
@@ -30,17 +33,27 @@ PfText *pf_record_line(const PfRecord *record)
     return line_with(record, record->text);
 }
 
+/* How many bytes JSON adds to this one: 1 as in \n, or 5 as in \u0001. */
+static uint8_t escape_bytes(uint8_t byte)
+{
+    bool lettered = (byte >= '\b') & (byte <= '\r') & (byte != '\v');
+    return (uint8_t)((byte == '"') + (byte == '\\') + 5 * (byte < ' ') - 4 * lettered);
+}
+
 /* Every turn comes through here, and counting the escapes is far quicker than writing them. */
 size_t pf_record_line_bytes(const PfRecord *record)
 {
-    static const char escaped[] = "\"\\\b\f\n\r\t"; /* these take two bytes */
-    static const char numbered[] = "\1\2\3\4\5\6\7\13\16\17\20\21\22\23\24\25\26\27\30\31\32\33\34"
-                                   "\35\36\37"; /* and these six, as \u0001 does */
     pf_auto(PfText) empty = line_with(record, "");
-    size_t bytes = empty->len + strlen(record->text);
-    for (const char *at = record->text; (at = strpbrk(at, escaped)); at++)
-        bytes += 1;
-    for (const char *at = record->text; (at = strpbrk(at, numbered)); at++)
-        bytes += 5;
+    const uint8_t *text = (const uint8_t *)record->text;
+    size_t left = strlen(record->text);
+    size_t bytes = empty->len + left;
+    for (; left >= RUN; left -= RUN, text += RUN) {
+        uint8_t added = 0;
+        for (size_t i = 0; i < RUN; i++)
+            added += escape_bytes(text[i]);
+        bytes += added;
+    }
+    while (left--)
+        bytes += escape_bytes(*text++);
     return bytes;
 }
