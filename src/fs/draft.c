@@ -2,14 +2,10 @@
 
 #include <unistd.h>
 
-#define MAX_DRAFTED (256 * PF_MIB)
-
-static _Atomic size_t drafted; /* by all drafts together */
-
 static void draft_clear(void *data)
 {
     PfDraft *draft = data;
-    drafted -= draft->peak;
+    pf_shares_give_back(draft->place.fs->draft_bytes, draft->place.uid, draft->peak);
     if (draft->type->clear)
         draft->type->clear(draft);
     g_free((char *)draft->place.agent);
@@ -26,8 +22,18 @@ static void set_file(PfDraft *draft, const PfPlace *file)
     draft->kind = file ? file->kind : PF_KIND_NONE;
 }
 
-PfDraft *pf_draft_new(const PfDraftType *type, const PfPlace *place, const PfText *start)
+static bool take_share(const PfPlace *place, size_t bytes, GError **error)
 {
+    PfShares *shares = place->fs->draft_bytes;
+    return pf_shares_take(shares, place->uid, bytes) ||
+           pf_fail(error, PF_ERROR_FULL, "files open for writing hold this user's limit of %zu MiB%s",
+                   pf_shares_limit(shares, place->uid) / PF_MIB, pf_group_note(place->uid));
+}
+
+PfDraft *pf_draft_new(const PfDraftType *type, const PfPlace *place, const PfText *start, GError **error)
+{
+    if (start && !take_share(place, start->len, error))
+        return NULL;
     PfDraft *draft = pf_alloc(MAX(type->size, sizeof *draft), draft_clear);
     draft->type = type;
     draft->place = *place;
@@ -36,6 +42,7 @@ PfDraft *pf_draft_new(const PfDraftType *type, const PfPlace *place, const PfTex
     draft->place.name = g_strdup(place->name);
     set_file(draft, place);
     draft->bytes = g_string_new_len(start ? start->str : "", start ? (gssize)start->len : 0);
+    draft->peak = draft->bytes->len;
     return draft;
 }
 
@@ -46,10 +53,8 @@ static bool resize(PfDraft *draft, size_t size, GError **error)
         return pf_fail(error, PF_ERROR_TOO_BIG, "it is over the limit of %zu MiB",
                        draft->type->limit / PF_MIB);
     size_t growth = size > draft->peak ? size - draft->peak : 0;
-    if (growth && drafted + growth > MAX_DRAFTED)
-        return pf_fail(error, PF_ERROR_FULL, "open files hold the limit of %zu MiB",
-                       MAX_DRAFTED / PF_MIB);
-    drafted += growth;
+    if (growth && !take_share(&draft->place, growth, error))
+        return false;
     draft->peak += growth;
     g_string_set_size(draft->bytes, size);
     if (size > old)

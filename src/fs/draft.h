@@ -34,8 +34,8 @@ struct PfDraft {
     GError *refusal; /* once set, all else fails with it */
 };
 
-/* `start` is what it holds at first, or NULL. */
-PfDraft *pf_draft_new(const PfDraftType *type, const PfPlace *place, const PfText *start);
+/* `start` is what it holds at first, or NULL. All its bytes count against the opener's share. */
+PfDraft *pf_draft_new(const PfDraftType *type, const PfPlace *place, const PfText *start, GError **error);
 
 /* A negative `offset` appends. */
 bool pf_draft_write(PfDraft *draft, const char *bytes, size_t size, off_t offset, GError **error);

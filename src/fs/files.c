@@ -49,7 +49,7 @@ static void open_to_read(fuse_req_t req, PfRequest *request, struct fuse_file_in
     info->keep_cache = !kind->open;
     info->direct_io = kind->open != NULL;
     info->noflush = true;
-    pf_reply_open(req, info, (PfHandle){id, pf_ref(version->text)});
+    pf_reply_open(req, request, info, (PfContent){.text = pf_ref(version->text)});
 }
 
 /* Root ignores mode bits, so writing is refused here too. */
@@ -82,7 +82,7 @@ static void open_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info
     pf_node_count_writer(request.fs->nodes, request.node, 1);
     if (info->flags & O_TRUNC)
         pf_node_set_size(request.fs->nodes, request.node, 0);
-    if (!pf_reply_open(req, info, (PfHandle){id, .draft = draft}))
+    if (!pf_reply_open(req, &request, info, (PfContent){.draft = draft}))
         pf_node_count_writer(request.fs->nodes, request.node, -1);
 }
 
@@ -100,7 +100,7 @@ static void create_file(fuse_req_t req, fuse_ino_t parent, const char *name, mod
     PfPlace place = pf_place_child(&request.place, name);
     if (place.kind == PF_KIND_RULE && is_mkstemp(info->flags, mode))
         place.kind = PF_KIND_TEMP;
-    PfDraft *draft = open_draft(req, &place, info);
+    pf_auto(PfDraft) draft = open_draft(req, &place, info);
     if (!draft)
         return;
 
@@ -109,10 +109,17 @@ static void create_file(fuse_req_t req, fuse_ino_t parent, const char *name, mod
     struct fuse_entry_param entry = {.attr_timeout = PF_FOREVER,
                                      .entry_timeout = place.session ? PF_FOREVER : 0};
     pf_auto(PfVersion) empty = pf_view_nothing(&place, NULL);
-    PfNode *node = pf_node_look_up(fs->nodes, request.node, &place, empty, &entry.attr);
-    entry.ino = pf_node_id(node);
+    g_autoptr(GError) error = NULL;
+    PfNode *node = pf_node_look_up(fs->nodes, request.node, &place, empty, &entry.attr, &error);
+    entry.ino = node ? pf_node_id(node) : 0;
+    pf_auto(PfHandle) handle = node ? pf_handle_new(&place, entry.ino, (PfContent){.draft = pf_ref(draft)}, &error) : NULL;
+    if (!handle) {
+        pf_node_forget(fs->nodes, entry.ino, 1);
+        pf_reply(req, "write", &place, error);
+        return;
+    }
     pf_node_count_writer(fs->nodes, node, 1);
-    info->fh = pf_handle_open(fs->handles, (PfHandle){entry.ino, .draft = draft});
+    info->fh = pf_handle_open(fs->handles, handle);
     if (fuse_reply_create(req, &entry, info) < 0) {
         pf_handle_close(fs->handles, info->fh);
         pf_node_count_writer(fs->nodes, node, -1);
@@ -124,12 +131,12 @@ static void read_file(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
                       struct fuse_file_info *info)
 {
     PF_REQUEST(request, req, id, info);
-    if (request.handle->draft) {
-        pf_auto(PfText) piece = pf_draft_copy(request.handle->draft, (size_t)offset, size);
+    if (request.handle->content.draft) {
+        pf_auto(PfText) piece = pf_draft_copy(request.handle->content.draft, (size_t)offset, size);
         fuse_reply_buf(req, piece->str, piece->len);
         return;
     }
-    const PfText *text = request.handle->text;
+    const PfText *text = request.handle->content.text;
     size_t start = MIN((size_t)offset, text->len);
     fuse_reply_buf(req, text->str + start, MIN(size, text->len - start));
 }
@@ -144,7 +151,7 @@ static void write_file(fuse_req_t req, fuse_ino_t id, const char *bytes, size_t 
                        struct fuse_file_info *info)
 {
     PF_REQUEST(request, req, id, info);
-    PfDraft *draft = request.handle->draft;
+    PfDraft *draft = request.handle->content.draft;
     if (!draft) {
         fuse_reply_err(req, EBADF);
         return;
@@ -164,7 +171,7 @@ static void write_file(fuse_req_t req, fuse_ino_t id, const char *bytes, size_t 
 static void close_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info, PfMoment moment)
 {
     PF_REQUEST(request, req, id, info);
-    PfDraft *draft = request.handle->draft;
+    PfDraft *draft = request.handle->content.draft;
     if (moment == PF_AT_RELEASE)
         pf_handle_close(request.fs->handles, info->fh);
     if (!draft) {
@@ -216,7 +223,7 @@ static void set_attributes(fuse_req_t req, fuse_ino_t id, struct stat *st, int v
                            struct fuse_file_info *info)
 {
     PF_REQUEST(request, req, id, info);
-    PfDraft *draft = info && (valid & FUSE_SET_ATTR_SIZE) ? request.handle->draft : NULL;
+    PfDraft *draft = info && (valid & FUSE_SET_ATTR_SIZE) ? request.handle->content.draft : NULL;
     g_autoptr(GError) error = NULL;
     if (request.place.kind == PF_KIND_RULES)
         pf_rulefile_check_writer(&request.place, &error);

@@ -13,6 +13,7 @@
 
 /* The kernel forgets names only when memory runs short, so past this many we ask it to. */
 #define MAX_NODES 50000
+#define MAX_DRAFT_BYTES (256 * PF_MIB)
 
 static void negotiate(void *data, struct fuse_conn_info *connection)
 {
@@ -112,6 +113,8 @@ bool pf_fs_serve(PfService *service, const PfServeOptions *options, GError **err
         g_clear_pointer(&fs.session, fuse_session_destroy);
         return fail_to_mount(options, error);
     }
+    pf_auto(PfShares) draft_bytes = fs.draft_bytes = pf_shares_new(MAX_DRAFT_BYTES);
+    pf_auto(PfPins) pins = fs.pins = pf_pins_new();
     pf_auto(PfRuleFiles) rule_files = fs.rule_files = pf_rulefiles_new();
     pf_auto(PfRuleDir) rule_dir = fs.rule_dir = pf_ruledir_new();
     pf_auto(PfNodes) nodes = fs.nodes =

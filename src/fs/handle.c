@@ -24,22 +24,43 @@ PfHandles *pf_handles_new(void)
     return handles;
 }
 
+static void content_clear(PfContent *content)
+{
+    pf_unref(content->text);
+    pf_unref(content->draft);
+}
+
 static void handle_clear(void *data)
 {
     PfHandle *handle = data;
-    pf_unref(handle->text);
-    pf_unref(handle->draft);
-    g_clear_pointer(&handle->names, g_ptr_array_unref);
+    pf_pins_remove(handle->pins, handle->pin);
+    content_clear(&handle->content);
 }
 
-uint64_t pf_handle_open(PfHandles *handles, PfHandle content)
+PfHandle *pf_handle_new(const PfPlace *place, uint64_t node, PfContent content, GError **error)
 {
+    PfPin pin = {place->uid, content.text, 0};
+    if (!pf_pins_add(place->fs->pins, pin, error)) {
+        content_clear(&content);
+        return NULL;
+    }
     PfHandle *handle = pf_new(PfHandle, handle_clear);
-    *handle = content;
+    *handle = (PfHandle){node, content, place->fs->pins, pin};
+    return handle;
+}
+
+uint64_t pf_handle_open(PfHandles *handles, PfHandle *handle)
+{
     PF_LOCK(&handles->lock);
-    if (handle->draft)
+    if (handle->content.draft)
         g_hash_table_add(handles->writers, handle);
-    return pf_slots_add(handles->open, handle);
+    return pf_slots_add(handles->open, pf_ref(handle));
+}
+
+void pf_handle_replace(PfHandles *handles, uint64_t id, PfHandle *handle)
+{
+    PF_LOCK(&handles->lock);
+    pf_slots_replace(handles->open, id, handle);
 }
 
 PfHandle *pf_handle_get(PfHandles *handles, uint64_t id)
@@ -63,7 +84,7 @@ static GPtrArray *open_drafts(PfHandles *handles)
     PF_LOCK(&handles->lock);
     g_hash_table_iter_init(&iter, handles->writers);
     for (void *handle; g_hash_table_iter_next(&iter, &handle, NULL);)
-        g_ptr_array_add(drafts, pf_ref(((PfHandle *)handle)->draft));
+        g_ptr_array_add(drafts, pf_ref(((PfHandle *)handle)->content.draft));
     return drafts;
 }
 

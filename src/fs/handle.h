@@ -1,20 +1,31 @@
 /* The open files and folders, by id. */
 #pragma once
 
-#include "fs/place.h"
+#include "fs/pins.h"
 
-/* A shared value. */
+/* What an open file or folder holds. One of these is set. */
+typedef struct {
+    PfText *text;   /* a reader's bytes; or a folder's names, each followed by a NUL */
+    PfDraft *draft; /* a writer's */
+} PfContent;
+
+/* A shared, immutable value. */
 typedef struct {
     uint64_t node;
-    PfText *text;     /* a reader's bytes */
-    PfDraft *draft;   /* or a writer's */
-    GPtrArray *names; /* or a folder's listing */
+    PfContent content;
+    PfPins *pins;
+    PfPin pin;
 } PfHandle;
+
+/* Takes over the references in `content`. Fails if the caller at `place` has too much open. */
+PfHandle *pf_handle_new(const PfPlace *place, uint64_t node, PfContent content, GError **error);
 
 PfHandles *pf_handles_new(void); /* a shared value */
 
-/* Returns the id of a new handle, which takes over the references in `content`. */
-uint64_t pf_handle_open(PfHandles *handles, PfHandle content);
+/* Returns the id that `handle` now has. */
+uint64_t pf_handle_open(PfHandles *handles, PfHandle *handle);
+/* Gives the id of an open folder, if it still is open, to a newer listing. */
+void pf_handle_replace(PfHandles *handles, uint64_t id, PfHandle *handle);
 /* A new reference, or NULL for an unknown id. */
 PfHandle *pf_handle_get(PfHandles *handles, uint64_t id);
 void pf_handle_close(PfHandles *handles, uint64_t id);

@@ -1,12 +1,15 @@
 #include "fs/lookups.h"
 
+#include "fs/pins.h"
+
 #define LIFE (2 * PF_SECOND)
 
 typedef struct {
     uint64_t key;
     uint64_t node;
     PfVersion *version;
-    uid_t uid;
+    PfPins *pins;
+    PfPin pin;
     int64_t time;
     unsigned uses;
 } Lookup;
@@ -19,6 +22,7 @@ struct PfLookups {
 static void lookup_free(void *data)
 {
     Lookup *lookup = data;
+    pf_pins_remove(lookup->pins, lookup->pin);
     pf_unref(lookup->version);
     g_free(lookup);
 }
@@ -44,8 +48,11 @@ static uint64_t key_of(const PfPlace *place, uint64_t node)
 void pf_lookups_remember(PfLookups *lookups, const PfPlace *place, uint64_t node,
                          PfVersion *version)
 {
+    PfPin pin = {place->uid, version->text, 0};
+    if (!pf_pins_add(place->fs->pins, pin, NULL))
+        return;
     Lookup *lookup = g_new(Lookup, 1);
-    *lookup = (Lookup){key_of(place, node), node, pf_ref(version), place->uid, pf_now(), 1};
+    *lookup = (Lookup){key_of(place, node), node, pf_ref(version), place->fs->pins, pin, pf_now(), 1};
     PF_LOCK(&lookups->lock);
     const Lookup *shared = place->pid ? NULL : g_hash_table_lookup(lookups->by_thread, &node);
     lookup->uses += shared ? shared->uses : 0;
@@ -63,7 +70,7 @@ PfVersion *pf_lookups_take(PfLookups *lookups, const PfPlace *place, uint64_t no
     uint64_t key = key_of(place, node);
     PF_LOCK(&lookups->lock);
     Lookup *lookup = g_hash_table_lookup(lookups->by_thread, &key);
-    if (!lookup || lookup->node != node || lookup->uid != place->uid ||
+    if (!lookup || lookup->node != node || lookup->pin.uid != place->uid ||
         has_expired(NULL, lookup, &now))
         return NULL;
     PfVersion *version = pf_ref(lookup->version);

@@ -7,6 +7,7 @@ core_sources += files(
   'loop.c',
   'names.c',
   'nodes.c',
+  'pins.c',
   'place.c',
   'request.c',
   'ruledir.c',

@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#define DOTS ".\0.." /* how every listing starts */
+
 static void look_up(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
     PF_REQUEST(request, req, parent, NULL);
@@ -31,7 +33,13 @@ static void look_up(fuse_req_t req, fuse_ino_t parent, const char *name)
     /* A folder is always there. A file is looked up again on every use, which keeps it fresh. */
     struct fuse_entry_param entry = {.attr_timeout = PF_FOREVER,
                                      .entry_timeout = version ? 0 : PF_FOREVER};
-    entry.ino = pf_node_id(pf_node_look_up(fs->nodes, request.node, &place, version, &entry.attr));
+    g_clear_error(&error);
+    PfNode *node = pf_node_look_up(fs->nodes, request.node, &place, version, &entry.attr, &error);
+    if (!node) {
+        pf_reply(req, "find", &place, error);
+        return;
+    }
+    entry.ino = pf_node_id(node);
     if (version)
         pf_lookups_remember(fs->lookups, &place, entry.ino, version);
     if (fuse_reply_entry(req, &entry) < 0)
@@ -45,48 +53,64 @@ static void forget(fuse_req_t req, fuse_ino_t id, uint64_t lookups)
     fuse_reply_none(req);
 }
 
-/* Builds no prompt. On failure, it replies. */
-static GPtrArray *list_folder(fuse_req_t req, const PfPlace *place)
+/* The names in a folder, each followed by a NUL. It builds no prompt. */
+static PfText *list_folder(const PfPlace *place, GError **error)
 {
-    g_autoptr(GError) error = NULL;
-    GPtrArray *names = pf_place_list(place, &error);
-    if (!names) {
-        pf_reply(req, "list", place, error);
+    g_autoptr(GPtrArray) names = pf_place_list(place, error);
+    if (!names)
         return NULL;
-    }
-    g_ptr_array_insert(names, 0, g_strdup(".."));
-    g_ptr_array_insert(names, 0, g_strdup("."));
-    return names;
+    GString *listing = g_string_new_len(DOTS, sizeof DOTS);
+    PF_EACH (char, name, names)
+        g_string_append_c(g_string_append(listing, name), '\0');
+    return pf_text_take(listing);
 }
 
 static void open_folder(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
 {
     PF_REQUEST(request, req, id, NULL);
-    GPtrArray *names = list_folder(req, &request.place);
-    if (names)
-        pf_reply_open(req, info, (PfHandle){id, .names = names});
+    g_autoptr(GError) error = NULL;
+    PfText *listing = list_folder(&request.place, &error);
+    if (listing)
+        pf_reply_open(req, &request, info, (PfContent){.text = listing});
+    else
+        pf_reply(req, "list", &request.place, error);
 }
 
+static bool list_again(PfRequest *request, uint64_t handle_id, GError **error)
+{
+    PfContent content = {.text = list_folder(&request->place, error)};
+    PfHandle *handle = content.text ? pf_handle_new(&request->place, request->handle->node, content, error) : NULL;
+    if (!handle)
+        return false;
+    pf_handle_replace(request->fs->handles, handle_id, handle);
+    pf_set(&request->handle, handle, pf_unref);
+    return true;
+}
+
+/* An offset counts bytes of the listing. */
 static void read_folder(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
                         struct fuse_file_info *info)
 {
     PF_REQUEST(request, req, id, info);
+    g_autoptr(GError) error = NULL;
     /* A read from the start may follow a rewinddir(), which must show the folder as it is now. */
-    GPtrArray *names = offset ? request.handle->names : list_folder(req, &request.place);
-    if (!names)
+    if (!offset && !list_again(&request, info->fh, &error)) {
+        pf_reply(req, "list", &request.place, error);
         return;
-    if (!offset)
-        pf_set(&request.handle->names, names, g_ptr_array_unref);
+    }
+    const PfText *listing = request.handle->content.text;
     g_autofree char *buffer = g_malloc(size);
     size_t used = 0;
-    for (; offset >= 0 && offset < names->len; offset++) {
-        const char *name = names->pdata[offset];
-        PfKind kind = offset < 2 ? PF_KIND_ROOT : pf_place_child(&request.place, name).kind;
+    for (size_t at = (size_t)offset; at < listing->len;) {
+        const char *name = listing->str + at;
+        at += strlen(name) + 1;
+        bool is_dots = at <= sizeof DOTS;
+        PfKind kind = is_dots ? PF_KIND_ROOT : pf_place_child(&request.place, name).kind;
         if (kind == PF_KIND_NONE)
             continue;
         struct stat st = {.st_ino = pf_node_child_number(request.node, name),
                           .st_mode = pf_kinds[kind].mode};
-        size_t needed = fuse_add_direntry(req, buffer + used, size - used, name, &st, offset + 1);
+        size_t needed = fuse_add_direntry(req, buffer + used, size - used, name, &st, (off_t)at);
         if (needed > size - used)
             break;
         used += needed;

@@ -7,6 +7,7 @@
 
 struct PfNode {
     uint64_t id;
+    uid_t maker;
     PfNode *parent;
     const char *agent; /* names of this node or of folders above it, which are never renamed */
     const char *session;
@@ -28,6 +29,7 @@ struct PfNodes {
     uid_t uid;
     gid_t gid;
     PfNode *root;
+    PfShares *made; /* the nodes in `known` that were made for members of the group */
 
     pthread_mutex_t lock; /* guards all below, and each node from `name` on */
     pthread_cond_t crowded;
@@ -83,6 +85,7 @@ static void nodes_clear(void *data)
     g_hash_table_unref(nodes->named);
     pf_unref(nodes->known);
     pf_unref(nodes->root);
+    pf_unref(nodes->made);
 }
 
 PfNodes *pf_nodes_new(size_t limit, gid_t group)
@@ -93,6 +96,8 @@ PfNodes *pf_nodes_new(size_t limit, gid_t group)
         (PfNode){PF_ROOT_ID, .name = g_strdup(""), .number = PF_ROOT_ID, .changed = pf_wall_time()};
     nodes->named = g_hash_table_new(hash_node, equal_nodes);
     nodes->known = pf_slots_new();
+    /* A share is an eighth. Eviction keeps a member well below it, unless nodes are held open. */
+    nodes->made = pf_shares_new(8 * 2 * limit);
     return nodes;
 }
 
@@ -144,9 +149,13 @@ uint64_t pf_node_child_number(const PfNode *parent, const char *name)
     return hash % ((UINT64_C(1) << 53) - 2) + 2; /* exact in JavaScript */
 }
 
-static PfNode *add(PfNodes *nodes, PfNode *parent, const PfPlace *place)
+static PfNode *add(PfNodes *nodes, PfNode *parent, const PfPlace *place, GError **error)
 {
+    if (!pf_is_owner(place->uid) && !pf_shares_take(nodes->made, place->uid, 1))
+        return pf_fail_null(error, PF_ERROR_FULL, "names in use are at this user's limit of %zu%s",
+                            pf_shares_limit(nodes->made, place->uid), pf_group_note(place->uid));
     PfNode *node = pf_new(PfNode, node_clear);
+    node->maker = place->uid;
     node->parent = pf_ref(parent);
     node->name = g_strdup(place->name);
     node->kind = place->kind;
@@ -208,7 +217,7 @@ static void set_version(PfNode *node, const PfVersion *version)
 }
 
 PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
-                        const PfVersion *version, struct stat *st)
+                        const PfVersion *version, struct stat *st, GError **error)
 {
     PF_LOCK(&nodes->lock);
     PfNode *node = find(nodes, parent, place->name);
@@ -217,8 +226,8 @@ PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
         detach(nodes, node);
         node = NULL;
     }
-    if (!node)
-        node = add(nodes, parent, place);
+    if (!node && !(node = add(nodes, parent, place, error)))
+        return NULL;
     if (changed)
         node->changed = pf_wall_time();
     if (version)
@@ -236,6 +245,8 @@ void pf_node_forget(PfNodes *nodes, uint64_t id, uint64_t lookups)
     if (!node || (node->lookups -= MIN(lookups, node->lookups)))
         return;
     detach(nodes, node);
+    if (!pf_is_owner(node->maker))
+        pf_shares_give_back(nodes->made, node->maker, 1);
     pf_unref(pf_slots_remove(nodes->known, id));
 }
 

@@ -19,3 +19,8 @@ PfVersion *pf_version_new(PfText *text)
     return text ? pf_version_take((PfVersion){text, .digest = pf_digest(text->str, text->len)})
                 : NULL;
 }
+
+const char *pf_group_note(uid_t uid)
+{
+    return pf_is_owner(uid) ? "" : ", or the group has used up its own";
+}

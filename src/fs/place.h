@@ -32,6 +32,7 @@ typedef enum {
     PF_KIND_NONE,
 } PfKind;
 
+typedef struct PfPins PfPins;
 typedef struct PfNodes PfNodes;
 typedef struct PfLookups PfLookups;
 typedef struct PfHandles PfHandles;
@@ -42,6 +43,8 @@ typedef struct PfDraft PfDraft;
 typedef struct {
     PfService *service;
     struct fuse_session *session;
+    PfShares *draft_bytes;
+    PfPins *pins;
     PfNodes *nodes;
     PfLookups *lookups;
     PfHandles *handles;
@@ -71,6 +74,9 @@ typedef struct {
 /* Both take over the references that they are given. */
 PfVersion *pf_version_take(PfVersion content);
 PfVersion *pf_version_new(PfText *text); /* NULL if `text` is */
+
+/* Ends the message that refuses `uid` more than a share, since all members have a limit too. */
+const char *pf_group_note(uid_t uid);
 
 typedef PfVersion *PfReadFunc(const PfPlace *place, GError **error);
 typedef PfDraft *PfOpenFunc(const PfPlace *place, int flags, GError **error);

@@ -31,10 +31,16 @@ void pf_request_clear(PfRequest *request)
     pf_unref(request->node);
 }
 
-bool pf_reply_open(fuse_req_t req, struct fuse_file_info *info, PfHandle content)
+bool pf_reply_open(fuse_req_t req, const PfRequest *request, struct fuse_file_info *info, PfContent content)
 {
-    PfFs *fs = fuse_req_userdata(req);
-    info->fh = pf_handle_open(fs->handles, content);
+    PfFs *fs = request->fs;
+    g_autoptr(GError) error = NULL;
+    pf_auto(PfHandle) handle = pf_handle_new(&request->place, pf_node_id(request->node), content, &error);
+    if (!handle) {
+        pf_reply(req, "open", &request->place, error);
+        return false;
+    }
+    info->fh = pf_handle_open(fs->handles, handle);
     bool delivered = fuse_reply_open(req, info) == 0;
     if (!delivered)
         pf_handle_close(fs->handles, info->fh);

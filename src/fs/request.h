@@ -31,8 +31,8 @@ bool pf_request_init(PfRequest *request, fuse_req_t req, fuse_ino_t id,
 void pf_request_clear(PfRequest *request);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PfRequest, pf_request_clear)
 
-/* Answers an OPEN or an OPENDIR with a new handle. Returns false if the kernel did not get it. */
-bool pf_reply_open(fuse_req_t req, struct fuse_file_info *info, PfHandle content);
+/* Answers an OPEN or an OPENDIR with a new handle for `content`. Returns whether it is open. */
+bool pf_reply_open(fuse_req_t req, const PfRequest *request, struct fuse_file_info *info, PfContent content);
 
 /*
  * Replies with success for no `error`, and is otherwise the one place where an error becomes an

@@ -231,12 +231,14 @@ PfDraft *pf_rulefile_open(const PfPlace *place, int flags, GError **error)
         !pf_service_check_rule_name(place->fs->service, name, error))
         return NULL;
 
-    char **paths = paths_at(place, NULL);
+    g_auto(GStrv) paths = paths_at(place, NULL);
     pf_auto(PfText) start = flags & (O_TRUNC | O_APPEND) ? NULL : pf_lines_join(paths);
-    RuleDraft *rule = (RuleDraft *)pf_draft_new(&type, place, start);
+    RuleDraft *rule = (RuleDraft *)pf_draft_new(&type, place, start, error);
+    if (!rule)
+        return NULL;
     rule->appends = (flags & O_APPEND) && !(flags & O_TRUNC);
     rule->batch = pf_batch_new();
-    rule->at_open = paths;
+    rule->at_open = g_strdupv(paths);
     if (flags & O_EXCL)
         adopt_removal(rule, name, place);
     if (!paths)

@@ -50,6 +50,12 @@ void *pf_slots_get(const PfSlots *slots, uint64_t id)
     return slot && slot->id == id ? slot->value : NULL;
 }
 
+void pf_slots_replace(PfSlots *slots, uint64_t id, void *value)
+{
+    if (pf_slots_get(slots, id))
+        pf_replace(&g_array_index(slots->all, Slot, (uint32_t)id).value, value);
+}
+
 void *pf_slots_remove(PfSlots *slots, uint64_t id)
 {
     uint32_t index = (uint32_t)id;

@@ -17,5 +17,7 @@ PfSlots *pf_slots_new(void);
 uint64_t pf_slots_add(PfSlots *slots, void *value);
 /* A borrowed reference, or NULL. */
 void *pf_slots_get(const PfSlots *slots, uint64_t id);
+/* Takes a new reference to `value`, if the id is in use. */
+void pf_slots_replace(PfSlots *slots, uint64_t id, void *value);
 /* Hands back the table's reference, or NULL. */
 void *pf_slots_remove(PfSlots *slots, uint64_t id);

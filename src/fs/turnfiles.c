@@ -59,7 +59,8 @@ PfDraft *pf_turnfile_open(const PfPlace *place, int flags, GError **error)
     if (!pf_session_claim(pf_service_sessions(place->fs->service), pf_session_key(place), error))
         return NULL;
     pf_auto(PfText) start = flags & O_TRUNC ? NULL : pf_turnfile_bytes(place, place->kind, NULL);
-    PfDraft *draft = pf_draft_new(&type, place, start);
-    draft->emptied = !start;
+    PfDraft *draft = pf_draft_new(&type, place, start, error);
+    if (draft)
+        draft->emptied = !start;
     return draft;
 }

@@ -124,7 +124,7 @@ static bool reload(PfDraft *draft, PfMoment moment, GError **error)
 PfDraft *pf_reload_open(const PfPlace *place, int flags, GError **error)
 {
     static const PfDraftType type = {.limit = PF_MIB, .store = reload};
-    return pf_service_check_reader(place->pid, error) ? pf_draft_new(&type, place, NULL) : NULL;
+    return pf_service_check_reader(place->pid, error) ? pf_draft_new(&type, place, NULL, error) : NULL;
 }
 
 /* With broken settings the root still lists, so that the status can be found. */
