@@ -5,6 +5,7 @@
 #include "fs/request.h"
 #include "fs/ruledir.h"
 #include "fs/rulefile.h"
+#include "fs/upkeep.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -14,6 +15,8 @@
 /* The kernel forgets names only when memory runs short, so past this many we ask it to. */
 #define MAX_NODES 50000
 #define MAX_DRAFT_BYTES (256 * PF_MIB)
+#define STOP_PATIENCE PF_SECOND
+#define FLUSH_PATIENCE (5 * PF_SECOND) /* after that, the records stay in their spool */
 
 static void negotiate(void *data, struct fuse_conn_info *connection)
 {
@@ -64,7 +67,7 @@ static bool fail_to_mount(const PfServeOptions *options, GError **error)
                    options->folder, advice);
 }
 
-/* Threads take turns, so they share an arena. Large blocks are reused until keep_house() trims. */
+/* Threads take turns, so they share an arena. Large blocks are reused until upkeep.c trims. */
 static void tune_heap(void)
 {
     mallopt(M_ARENA_MAX, 1);
@@ -72,26 +75,31 @@ static void tune_heap(void)
     mallopt(M_TRIM_THRESHOLD, 32 * PF_MIB);
 }
 
-/* The kernel takes a folder's lock for this, so it runs on no thread that answers requests. */
-static void *evict_names(void *data)
+/* Serves until one of `signals` comes. This thread touches no file, so it always hears that. */
+static void serve(PfFs *fs, const PfServeOptions *options, const sigset_t *signals)
 {
-    PfFs *fs = data;
-    while (pf_nodes_wait_until_crowded(fs->nodes)) {
-        uint64_t parent;
-        g_autofree char *name = pf_nodes_evict(fs->nodes, &parent);
-        if (name)
-            fuse_lowlevel_notify_inval_entry(fs->session, parent, name, strlen(name));
-    }
-    return NULL;
-}
-
-static void keep_house(PfFs *fs, const sigset_t *signals)
-{
+    pf_auto(PfDispatcher) dispatcher = pf_dispatcher_new(fs->session);
+    PfLoop *loop = pf_loop_start(fs->session, dispatcher);
+    PfChore *evicting = pf_start_evicting(fs);
+    options->ready(options->data);
+    PfChore *tidying = pf_start_tidying(fs);
     while (sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = 1}) < 0) {
         pf_lookups_sweep(fs->lookups);
-        pf_service_tidy(fs->service);
-        malloc_trim(0);
+        pf_dispatcher_release_killed(dispatcher);
     }
+
+    /* An eviction can wait in the kernel for a stuck request, where not even exit would end it. */
+    pf_nodes_stop(fs->nodes);
+    while (!pf_chore_stop(evicting, STOP_PATIENCE))
+        pf_dispatcher_release_all(dispatcher);
+    bool ended = pf_loop_stop(loop, STOP_PATIENCE);
+    pf_dispatcher_release_all(dispatcher);
+    fuse_session_unmount(fs->session);
+    ended = pf_chore_stop(tidying, STOP_PATIENCE) && ended;
+    ended = pf_chore_stop(pf_start_flushing(fs), FLUSH_PATIENCE) && ended;
+    /* A stuck thread could wake at any moment, so nothing that it uses may be freed. */
+    if (!ended)
+        _exit(0);
 }
 
 bool pf_fs_serve(PfService *service, const PfServeOptions *options, GError **error)
@@ -101,7 +109,9 @@ bool pf_fs_serve(PfService *service, const PfServeOptions *options, GError **err
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGHUP);
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    sigset_t blocked = signals;
+    sigaddset(&blocked, PF_WAKE_SIGNAL);
+    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
     tune_heap();
     /* GLib makes a lock for its first error, and ThreadSanitizer cannot see it handed to others. */
     g_error_free(g_error_new_literal(PF_ERROR, PF_ERROR_FAILED, ""));
@@ -121,19 +131,7 @@ bool pf_fs_serve(PfService *service, const PfServeOptions *options, GError **err
         pf_nodes_new(MAX_NODES, shared ? options->group : getegid());
     pf_auto(PfLookups) lookups = fs.lookups = pf_lookups_new();
     pf_auto(PfHandles) handles = fs.handles = pf_handles_new();
-    PfLoop *loop = pf_loop_start(fs.session);
-    pthread_t evictor;
-    pthread_create(&evictor, NULL, evict_names, &fs);
-    options->ready(options->data);
-
-    keep_house(&fs, &signals);
-
-    pf_nodes_stop(nodes);
-    pthread_join(evictor, NULL);
-    pf_loop_stop(loop);
-    fuse_session_unmount(fs.session);
+    serve(&fs, options, &signals);
     fuse_session_destroy(fs.session);
-    g_autoptr(GPtrArray) problems = pf_strings_new();
-    pf_service_flush(service, problems);
     return true;
 }

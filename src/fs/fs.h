@@ -13,5 +13,8 @@ typedef struct {
     void *data;
 } PfServeOptions;
 
-/* Mounts, and serves until it is unmounted or signalled. Call before any thread is started. */
+/*
+ * Mounts, and serves until it is unmounted or signalled. Call before any thread is started. If a
+ * thread is then stuck on a hung file system, this ends the process rather than return.
+ */
 bool pf_fs_serve(PfService *service, const PfServeOptions *options, GError **error);

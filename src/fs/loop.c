@@ -9,16 +9,16 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#define MAX_THREADS 512
+#define MAX_THREADS (2 * PF_MAX_MEMBER_THREADS) /* so that the owner always has half */
 #define TICK PF_MS
 #define QUICK_TICK 100 /* while other requests are stuck, more are likely to be */
 #define TICKS_BEFORE_PARKING 50
 #define SPARE_LIFE PF_SECOND
 #define RELEASE_GRACE (250 * PF_MS)
-#define OPCODE_STATX 52 /* FUSE_STATX, which headers before Linux 6.6 lack */
 
 struct PfLoop {
     struct fuse_session *session;
+    PfDispatcher *dispatcher;
     int stop; /* an eventfd */
 
     _Atomic uint64_t turn;       /* odd while the reading thread handles a request */
@@ -62,17 +62,6 @@ static bool receive(PfLoop *loop, struct fuse_buf *buffer)
     return false;
 }
 
-/* Some builds of libfuse 3.18 never answer a STATX. After ENOSYS, the kernel asks by GETATTR. */
-static void process(PfLoop *loop, const struct fuse_buf *buffer)
-{
-    const struct fuse_in_header *request = buffer->mem;
-    struct fuse_out_header refusal = {sizeof refusal, -ENOSYS, request->unique};
-    if (request->opcode != OPCODE_STATX)
-        fuse_session_process_buf(loop->session, buffer);
-    else if (write(fuse_session_fd(loop->session), &refusal, sizeof refusal) < 0)
-        return; /* the caller has gone */
-}
-
 /* Returns true when another thread has taken over, and false at the end. */
 static bool serve(PfLoop *loop, struct fuse_buf *buffer)
 {
@@ -86,7 +75,7 @@ static bool serve(PfLoop *loop, struct fuse_buf *buffer)
             loop->parked = false;
             pthread_cond_signal(&loop->unpark);
         }
-        process(loop, buffer);
+        pf_dispatch(loop->dispatcher, buffer);
         if (!atomic_compare_exchange_strong(&loop->turn, &turn, turn + 1))
             return true;
     }
@@ -166,10 +155,11 @@ static void *work_first(void *data)
     return NULL;
 }
 
-PfLoop *pf_loop_start(struct fuse_session *session)
+PfLoop *pf_loop_start(struct fuse_session *session, PfDispatcher *dispatcher)
 {
     PfLoop *loop = g_new0(PfLoop, 1);
     loop->session = session;
+    loop->dispatcher = dispatcher;
     loop->stop = eventfd(0, EFD_CLOEXEC);
     fcntl(fuse_session_fd(session), F_SETFL, O_NONBLOCK);
 
@@ -179,7 +169,7 @@ PfLoop *pf_loop_start(struct fuse_session *session)
     return loop;
 }
 
-void pf_loop_stop(PfLoop *loop)
+bool pf_loop_stop(PfLoop *loop, int64_t patience)
 {
     {
         PF_LOCK(&loop->lock);
@@ -187,9 +177,12 @@ void pf_loop_stop(PfLoop *loop)
         eventfd_write(loop->stop, 1);
         pthread_cond_broadcast(&loop->unpark);
         pthread_cond_broadcast(&loop->vacancy);
-        while (loop->threads)
-            pthread_cond_wait(&loop->ended, &loop->lock);
+        for (int64_t end = pf_now() + patience; loop->threads && pf_now() < end;)
+            pf_cond_wait_for(&loop->ended, &loop->lock, end - pf_now());
+        if (loop->threads)
+            return false;
     }
     pf_close(&loop->stop);
     g_free(loop);
+    return true;
 }

@@ -5,11 +5,11 @@
  */
 #pragma once
 
-#include "fs/request.h"
+#include "fs/dispatch.h"
 
 typedef struct PfLoop PfLoop;
 
 /* When the file system is unmounted, the process gets a SIGTERM. */
-PfLoop *pf_loop_start(struct fuse_session *session);
-/* Waits for the requests under way, and frees the loop. */
-void pf_loop_stop(PfLoop *loop);
+PfLoop *pf_loop_start(struct fuse_session *session, PfDispatcher *dispatcher);
+/* Waits for the requests under way and frees the loop; or returns false after `patience`. */
+bool pf_loop_stop(PfLoop *loop, int64_t patience);

@@ -1,4 +1,5 @@
 core_sources += files(
+  'dispatch.c',
   'draft.c',
   'files.c',
   'fs.c',
@@ -16,5 +17,6 @@ core_sources += files(
   'slots.c',
   'tree.c',
   'turnfiles.c',
+  'upkeep.c',
   'views.c',
 )

@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 from harness import wait_until
-from test_access import SHARED, colleague, member, site  # noqa: F401
+from stress import preload
+from test_access import GROUP, SHARED, User, colleague, member, site  # noqa: F401
 
 pytestmark = pytest.mark.root
 
@@ -93,3 +94,32 @@ def test_a_member_may_keep_only_so_many_listings_open(site, member, colleague):
         assert outcome == "ENOSPC" and 60 < count < 70
         assert len(colleague.list("")) > 4000
         assert_others_are_served(site, colleague)
+
+
+CLOSERS = """
+import threading
+def take(number):
+    file = os.open(f"ada/sessions/s{number}/message", os.O_WRONLY | os.O_CREAT)
+    os.write(file, b"x")
+    files.append(file)
+    if len(files) == 100:
+        for file in files:
+            threading.Thread(target=os.close, args=[file]).start()
+files = []
+"""
+
+
+def test_a_member_s_stuck_requests_take_a_share_of_the_threads_and_the_rest_wait(site, colleague):
+    flag = site.folder / "hang"
+    hanging = [*preload(site, "hang_calls.c"), f"HANG={flag}"]
+    site.mount("--allow-group", str(GROUP), wrapper=hanging)
+    flag.touch()
+    with holding(User(site, 64001, [GROUP]), CLOSERS, 100):
+        try:
+            wait_until(lambda: len(flag.read_text()) >= 64)
+            assert site.turn("ada", "own", "Hello").startswith(SHARED)
+            assert colleague.read("ada/SYSTEM.md") == SHARED
+            assert len(flag.read_text()) == 64
+        finally:
+            flag.unlink()
+    assert all(site.read("ada", f"sessions/s{number}/message") == "x" for number in range(100))

@@ -1,0 +1,155 @@
+#include "fs/dispatch.h"
+
+#include <errno.h>
+#include <linux/fuse.h>
+#include <signal.h>
+#include <unistd.h>
+
+#define MAX_QUEUED_BYTES (64 * PF_MIB)
+#define OPCODE_STATX 52 /* FUSE_STATX, which headers before Linux 6.6 lack */
+
+typedef struct {
+    struct fuse_in_header header;
+    struct fuse_buf buffer; /* its own copy, if it has been queued */
+    GList link;
+} Job;
+
+struct PfDispatcher {
+    struct fuse_session *session;
+    PfShares *threads;
+    PfShares *queued_bytes;
+
+    pthread_mutex_t lock; /* guards both lists of Job */
+    GQueue running;
+    GQueue queued;
+};
+
+static void job_free(Job *job)
+{
+    g_free(job->buffer.mem);
+    g_free(job);
+}
+
+static void dispatcher_clear(void *data)
+{
+    PfDispatcher *dispatcher = data;
+    for (GList *link; (link = g_queue_pop_head_link(&dispatcher->queued));)
+        job_free(link->data);
+    pf_unref(dispatcher->threads);
+    pf_unref(dispatcher->queued_bytes);
+}
+
+PfDispatcher *pf_dispatcher_new(struct fuse_session *session)
+{
+    PfDispatcher *dispatcher = pf_new(PfDispatcher, dispatcher_clear);
+    *dispatcher = (PfDispatcher){session, pf_shares_new(PF_MAX_MEMBER_THREADS), pf_shares_new(MAX_QUEUED_BYTES)};
+    return dispatcher;
+}
+
+static void refuse(PfDispatcher *dispatcher, const struct fuse_in_header *request, int number)
+{
+    struct fuse_out_header refusal = {sizeof refusal, -number, request->unique};
+    if (write(fuse_session_fd(dispatcher->session), &refusal, sizeof refusal) < 0)
+        return; /* it has been answered meanwhile */
+}
+
+/* Call with the lock held. Fails if the job's user has no thread left. */
+static bool take_thread(PfDispatcher *dispatcher, const Job *job)
+{
+    return pf_is_owner(job->header.uid) || pf_shares_take(dispatcher->threads, job->header.uid, 1);
+}
+
+/* Returns false if the job cannot run now, and has been queued or refused. */
+static bool start(PfDispatcher *dispatcher, Job *job)
+{
+    PF_LOCK(&dispatcher->lock);
+    if (take_thread(dispatcher, job)) {
+        g_queue_push_tail_link(&dispatcher->running, &job->link);
+        return true;
+    }
+    if (!pf_shares_take(dispatcher->queued_bytes, job->header.uid, job->header.len)) {
+        refuse(dispatcher, &job->header, EAGAIN);
+        return false;
+    }
+    Job *copy = g_memdup2(job, sizeof *job);
+    copy->buffer.mem = g_memdup2(job->buffer.mem, job->header.len);
+    copy->link.data = copy;
+    g_queue_push_tail_link(&dispatcher->queued, &copy->link);
+    return false;
+}
+
+/* Runs a job that has been started. Returns a queued one that has started in its place, or NULL. */
+static Job *run(PfDispatcher *dispatcher, Job *job)
+{
+    /* Some builds of libfuse 3.18 never answer a STATX. After ENOSYS, the kernel asks by GETATTR. */
+    if (job->header.opcode == OPCODE_STATX)
+        refuse(dispatcher, &job->header, ENOSYS);
+    else
+        fuse_session_process_buf(dispatcher->session, &job->buffer);
+
+    PF_LOCK(&dispatcher->lock);
+    g_queue_unlink(&dispatcher->running, &job->link);
+    if (pf_is_owner(job->header.uid))
+        return NULL;
+    pf_shares_give_back(dispatcher->threads, job->header.uid, 1);
+    for (GList *link = dispatcher->queued.head; link; link = link->next) {
+        Job *next = link->data;
+        if (!take_thread(dispatcher, next))
+            continue;
+        pf_shares_give_back(dispatcher->queued_bytes, next->header.uid, next->header.len);
+        g_queue_unlink(&dispatcher->queued, link);
+        g_queue_push_tail_link(&dispatcher->running, link);
+        return next;
+    }
+    return NULL;
+}
+
+void pf_dispatch(PfDispatcher *dispatcher, const struct fuse_buf *request)
+{
+    Job job = {*(const struct fuse_in_header *)request->mem, *request, {.data = &job}};
+    Job *next = start(dispatcher, &job) ? run(dispatcher, &job) : NULL;
+    while (next)
+        pf_set(&next, run(dispatcher, next), job_free);
+}
+
+/* The headers of all requests that are running or queued. */
+static GArray *unanswered(PfDispatcher *dispatcher)
+{
+    GArray *headers = g_array_new(false, false, sizeof(struct fuse_in_header));
+    PF_LOCK(&dispatcher->lock);
+    const GQueue *lists[] = {&dispatcher->running, &dispatcher->queued};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        for (const GList *link = lists[i]->head; link; link = link->next)
+            g_array_append_val(headers, ((Job *)link->data)->header);
+    return headers;
+}
+
+/* Whatever signal is ending a process, each of its threads has SIGKILL pending. */
+static bool is_being_killed(uint32_t thread)
+{
+    static const char field[] = "\nSigPnd:";
+    g_autofree char *path = g_strdup_printf("/proc/%u/status", thread);
+    g_autofree char *status = NULL;
+    const char *line = g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, field) : NULL;
+    return line && g_ascii_strtoull(line + strlen(field), NULL, 16) & 1U << (SIGKILL - 1);
+}
+
+static void release(PfDispatcher *dispatcher, bool all)
+{
+    g_autoptr(GArray) headers = unanswered(dispatcher);
+    for (guint i = 0; i < headers->len; i++) {
+        const struct fuse_in_header *header = &g_array_index(headers, struct fuse_in_header, i);
+        if (all || is_being_killed(header->pid))
+            refuse(dispatcher, header, ENOTCONN);
+    }
+}
+
+void pf_dispatcher_release_killed(PfDispatcher *dispatcher)
+{
+    release(dispatcher, false);
+}
+
+void pf_dispatcher_release_all(PfDispatcher *dispatcher)
+{
+    release(dispatcher, true);
+}
