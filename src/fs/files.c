@@ -24,6 +24,31 @@ static void push_bytes(PfRequest *request, const PfText *text)
                                    FUSE_BUF_NO_SPLICE);
 }
 
+/*
+ * The descriptor ends at the size that the kernel was told, leaving out any records since the
+ * LOOKUP. If that is no longer the end of a line, records were erased, and it must look again.
+ */
+static void open_stream(fuse_req_t req, PfRequest *request, uint64_t size, struct fuse_file_info *info)
+{
+    g_autoptr(GError) error = NULL;
+    pf_auto(PfExport) stream = pf_kinds[request->place.kind].stream(&request->place, &error);
+    if (!stream) {
+        pf_reply(req, "read", &request->place, error);
+        return;
+    }
+    if (size && pf_export_stat(stream).size != size) {
+        pf_auto(PfText) last = pf_export_read(stream, size - 1, 1, NULL);
+        if (!last || *last->str != '\n') {
+            fuse_reply_err(req, ESTALE);
+            return;
+        }
+    }
+    /* The page cache would read ahead out of order, and keep what `forget` has erased. */
+    info->direct_io = true;
+    info->noflush = true;
+    pf_reply_open(req, request, info, (PfContent){.stream = pf_ref(stream)});
+}
+
 static void open_to_read(fuse_req_t req, PfRequest *request, struct fuse_file_info *info)
 {
     PfFs *fs = request->fs;
@@ -38,6 +63,10 @@ static void open_to_read(fuse_req_t req, PfRequest *request, struct fuse_file_in
     }
     if (!checked && !pf_node_is_version(fs->nodes, request->node, version)) {
         fuse_reply_err(req, ESTALE);
+        return;
+    }
+    if (kind->stream) {
+        open_stream(req, request, version->size, info);
         return;
     }
     if (version->prompt)
@@ -127,6 +156,19 @@ static void create_file(fuse_req_t req, fuse_ino_t parent, const char *name, mod
     }
 }
 
+static void read_stream(fuse_req_t req, const PfRequest *request, off_t offset, size_t size)
+{
+    struct stat st;
+    pf_node_stat(request->fs->nodes, request->node, &st);
+    size = offset < st.st_size ? MIN(size, (size_t)(st.st_size - offset)) : 0;
+    g_autoptr(GError) error = NULL;
+    pf_auto(PfText) piece = pf_export_read(request->handle->content.stream, (uint64_t)offset, size, &error);
+    if (piece)
+        fuse_reply_buf(req, piece->str, piece->len);
+    else
+        pf_reply(req, "read", &request->place, error);
+}
+
 static void read_file(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
                       struct fuse_file_info *info)
 {
@@ -134,6 +176,10 @@ static void read_file(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
     if (request.handle->content.draft) {
         pf_auto(PfText) piece = pf_draft_copy(request.handle->content.draft, (size_t)offset, size);
         fuse_reply_buf(req, piece->str, piece->len);
+        return;
+    }
+    if (request.handle->content.stream) {
+        read_stream(req, &request, offset, size);
         return;
     }
     const PfText *text = request.handle->content.text;

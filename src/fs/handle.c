@@ -3,6 +3,8 @@
 #include "fs/draft.h"
 #include "fs/slots.h"
 
+#define STREAM_BYTES PF_MIB /* allowed for the line that a stream is in the middle of */
+
 struct PfHandles {
     pthread_mutex_t lock; /* guards all below */
     PfSlots *open;
@@ -28,6 +30,7 @@ static void content_clear(PfContent *content)
 {
     pf_unref(content->text);
     pf_unref(content->draft);
+    pf_unref(content->stream);
 }
 
 static void handle_clear(void *data)
@@ -39,7 +42,7 @@ static void handle_clear(void *data)
 
 PfHandle *pf_handle_new(const PfPlace *place, uint64_t node, PfContent content, GError **error)
 {
-    PfPin pin = {place->uid, content.text, 0};
+    PfPin pin = {place->uid, content.text, content.stream ? STREAM_BYTES : 0};
     if (!pf_pins_add(place->fs->pins, pin, error)) {
         content_clear(&content);
         return NULL;

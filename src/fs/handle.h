@@ -7,6 +7,7 @@
 typedef struct {
     PfText *text;   /* a reader's bytes; or a folder's names, each followed by a NUL */
     PfDraft *draft; /* a writer's */
+    PfExport *stream; /* a reader's, of a .jsonl file */
 } PfContent;
 
 /* A shared, immutable value. */

@@ -212,7 +212,7 @@ static bool can_change(const PfNode *node)
 static void set_version(PfNode *node, const PfVersion *version)
 {
     node->digest = version->digest;
-    node->size = version->text->len;
+    node->size = version->size;
     node->changed = version->changed ? version->changed : node->changed;
 }
 

@@ -11,6 +11,7 @@ PfVersion *pf_version_take(PfVersion content)
 {
     PfVersion *version = pf_new(PfVersion, version_clear);
     *version = content;
+    version->size = content.text ? content.text->len : content.size;
     return version;
 }
 

@@ -65,10 +65,11 @@ typedef struct {
 
 /* One version of a file. A shared, immutable value. */
 typedef struct {
-    PfText *text;
+    PfText *text;     /* NULL for a file that is streamed */
     PfPrompt *prompt; /* goes on record when this is opened */
     PfDigest digest;
     int64_t changed; /* or 0 if the file has no time of its own */
+    uint64_t size;   /* given only if there is no `text` */
 } PfVersion;
 
 /* Both take over the references that they are given. */
@@ -79,6 +80,7 @@ PfVersion *pf_version_new(PfText *text); /* NULL if `text` is */
 const char *pf_group_note(uid_t uid);
 
 typedef PfVersion *PfReadFunc(const PfPlace *place, GError **error);
+typedef PfExport *PfStreamFunc(const PfPlace *place, GError **error);
 typedef PfDraft *PfOpenFunc(const PfPlace *place, int flags, GError **error);
 typedef GPtrArray *PfListFunc(const PfPlace *place, GError **error);
 typedef bool PfRemoveFunc(const PfPlace *place, GError **error);

@@ -62,7 +62,8 @@ const PfKindInfo pf_kinds[] = {
     [PF_KIND_PROMPT]       = {PF_KIND_AGENT,    REGULAR(0440), "SYSTEM.md", pf_view_prompt},
     [PF_KIND_EXPLAIN]      = {PF_KIND_AGENT,    REGULAR(0440), "explain.txt", pf_view_explain},
     [PF_KIND_BUILD]        = {PF_KIND_AGENT,    REGULAR(0440), "build.json", pf_view_build},
-    [PF_KIND_HISTORY]      = {PF_KIND_AGENT,    REGULAR(0400), "history.jsonl", pf_view_history},
+    [PF_KIND_HISTORY]      = {PF_KIND_AGENT,    REGULAR(0400), "history.jsonl", pf_view_records,
+                              .stream = pf_stream_records},
     [PF_KIND_SESSIONS]     = {PF_KIND_AGENT,    FOLDER(0770),  "sessions", .list = pf_list_sessions},
     [PF_KIND_SESSION]      = {PF_KIND_SESSIONS, FOLDER(0770),  .accepts = is_session,
                               .list = list_session, .remove = pf_turnfile_remove},
@@ -77,8 +78,8 @@ const PfKindInfo pf_kinds[] = {
     [PF_KIND_TURN_JSON]    = {PF_KIND_SESSION,  REGULAR(0660), "turn.json", pf_turnfile_read,
                               pf_turnfile_open, pf_turnfile_remove, .one_node = true},
     [PF_KIND_RECORDS]      = {PF_KIND_AGENT,    FOLDER(0550),  "prompts", .list = pf_list_records},
-    [PF_KIND_RECORD]       = {PF_KIND_RECORDS,  REGULAR(0440), NULL, pf_view_record,
-                              .accepts = pf_is_record_name},
+    [PF_KIND_RECORD]       = {PF_KIND_RECORDS,  REGULAR(0440), NULL, pf_view_records,
+                              .stream = pf_stream_records, .accepts = pf_is_record_name},
 };
 /* clang-format on */
 

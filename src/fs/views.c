@@ -59,27 +59,38 @@ static uid_t audience(const PfPlace *place)
     return pf_is_owner(place->uid) ? PF_ANY_USER : place->uid;
 }
 
-PfVersion *pf_view_history(const PfPlace *place, GError **error)
-{
-    PfSelection selection = {place->agent, PF_NO_SESSION, audience(place)};
-    return pf_version_new(
-        pf_history_export(pf_service_history(place->fs->service), selection, error));
-}
-
 bool pf_is_record_name(const char *name)
 {
     return g_str_has_suffix(name, RECORD_ENDING) && *name != '.';
 }
 
-PfVersion *pf_view_record(const PfPlace *place, GError **error)
+/* The session whose records are in the .jsonl file at `place`. */
+static char *recorded_session(const PfPlace *place)
 {
-    g_autofree char *id = g_strndup(place->name, strlen(place->name) - strlen(RECORD_ENDING));
-    PfSelection selection = {place->agent, id, audience(place)};
-    pf_auto(PfText) lines =
-        pf_history_export(pf_service_history(place->fs->service), selection, error);
-    if (lines && !lines->len)
+    return place->kind == PF_KIND_HISTORY ? g_strdup(PF_NO_SESSION)
+               : g_strndup(place->name, strlen(place->name) - strlen(RECORD_ENDING));
+}
+
+PfVersion *pf_view_records(const PfPlace *place, GError **error)
+{
+    g_autofree char *session = recorded_session(place);
+    PfSelection selection = {place->agent, session, audience(place)};
+    PfExportStat stat = {0};
+    if (!pf_history_export_stat(pf_service_history(place->fs->service), selection, &stat, error))
+        return NULL;
+    if (!stat.size && place->kind == PF_KIND_RECORD)
         return pf_fail_null(error, PF_ERROR_NOT_FOUND, "that conversation has no record");
-    return pf_version_new(pf_ref(lines));
+    /* Users who see different records must not share a node. */
+    const uint64_t identity[] = {stat.size, (uint64_t)stat.changed, selection.uid};
+    return pf_version_take((PfVersion){.digest = pf_digest((const char *)identity, sizeof identity),
+                                       .changed = stat.changed, .size = stat.size});
+}
+
+PfExport *pf_stream_records(const PfPlace *place, GError **error)
+{
+    g_autofree char *session = recorded_session(place);
+    PfSelection selection = {place->agent, session, audience(place)};
+    return pf_history_export_open(pf_service_history(place->fs->service), selection, error);
 }
 
 GPtrArray *pf_list_records(const PfPlace *place, GError **error)

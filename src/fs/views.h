@@ -3,7 +3,8 @@
 
 #include "fs/place.h"
 
-PfReadFunc pf_view_prompt, pf_view_explain, pf_view_build, pf_view_history, pf_view_record;
+PfReadFunc pf_view_prompt, pf_view_explain, pf_view_build, pf_view_records;
+PfStreamFunc pf_stream_records;
 PfListFunc pf_list_agents, pf_list_records;
 bool pf_is_record_name(const char *name);
 
