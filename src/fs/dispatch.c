@@ -42,7 +42,8 @@ static void dispatcher_clear(void *data)
 PfDispatcher *pf_dispatcher_new(struct fuse_session *session)
 {
     PfDispatcher *dispatcher = pf_new(PfDispatcher, dispatcher_clear);
-    *dispatcher = (PfDispatcher){session, pf_shares_new(PF_MAX_MEMBER_THREADS), pf_shares_new(MAX_QUEUED_BYTES)};
+    *dispatcher = (PfDispatcher){session, pf_shares_new(PF_MAX_MEMBER_THREADS),
+                                 pf_shares_new(MAX_QUEUED_BYTES)};
     return dispatcher;
 }
 
@@ -81,7 +82,8 @@ static bool start(PfDispatcher *dispatcher, Job *job)
 /* Runs a job that has been started. Returns a queued one that has started in its place, or NULL. */
 static Job *run(PfDispatcher *dispatcher, Job *job)
 {
-    /* Some builds of libfuse 3.18 never answer a STATX. After ENOSYS, the kernel asks by GETATTR. */
+    /* Some builds of libfuse 3.18 never answer a STATX. After ENOSYS, the kernel asks by GETATTR.
+     */
     if (job->header.opcode == OPCODE_STATX)
         refuse(dispatcher, &job->header, ENOSYS);
     else
@@ -124,14 +126,23 @@ static GArray *unanswered(PfDispatcher *dispatcher)
     return headers;
 }
 
-/* Whatever signal is ending a process, each of its threads has SIGKILL pending. */
+/* Any fatal signal shows as a pending SIGKILL, and then as a flag while the thread closes its
+ * files. */
 static bool is_being_killed(uint32_t thread)
 {
-    static const char field[] = "\nSigPnd:";
-    g_autofree char *path = g_strdup_printf("/proc/%u/status", thread);
-    g_autofree char *status = NULL;
-    const char *line = g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, field) : NULL;
-    return line && g_ascii_strtoull(line + strlen(field), NULL, 16) & 1U << (SIGKILL - 1);
+    enum {
+        STATE = 3,
+        FLAGS = 9,
+        PENDING = 31,
+        SIGNALED = 0x400
+    }; /* fields as in proc(5) */
+    g_autofree char *path = g_strdup_printf("/proc/%u/stat", thread);
+    g_autofree char *line = NULL;
+    const char *name_end = g_file_get_contents(path, &line, NULL, NULL) ? strrchr(line, ')') : NULL;
+    g_auto(GStrv) fields = g_strsplit(name_end ? name_end + 2 : "", " ", 0);
+    return g_strv_length(fields) > PENDING - STATE &&
+           (g_ascii_strtoull(fields[FLAGS - STATE], NULL, 10) & SIGNALED ||
+            g_ascii_strtoull(fields[PENDING - STATE], NULL, 10) & 1U << (SIGKILL - 1));
 }
 
 static void release(PfDispatcher *dispatcher, bool all)

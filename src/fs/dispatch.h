@@ -15,9 +15,9 @@ PfDispatcher *pf_dispatcher_new(struct fuse_session *session);
 void pf_dispatch(PfDispatcher *dispatcher, const struct fuse_buf *request);
 
 /*
- * The kernel lets nobody leave a request that we have read, not even on SIGKILL, and keeps the mount
- * busy meanwhile. These answer with an error in place of a stuck handler, whose own answer the
- * kernel will then refuse.
+ * The kernel lets nobody leave a request that we have read, not even on SIGKILL, and keeps the
+ * mount busy meanwhile. These answer with an error in place of a stuck handler, whose own answer
+ * the kernel will then refuse.
  */
 void pf_dispatcher_release_killed(PfDispatcher *dispatcher);
 void pf_dispatcher_release_all(PfDispatcher *dispatcher);

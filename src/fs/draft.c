@@ -26,11 +26,13 @@ static bool take_share(const PfPlace *place, size_t bytes, GError **error)
 {
     PfShares *shares = place->fs->draft_bytes;
     return pf_shares_take(shares, place->uid, bytes) ||
-           pf_fail(error, PF_ERROR_FULL, "files open for writing hold this user's limit of %zu MiB%s",
+           pf_fail(error, PF_ERROR_FULL,
+                   "files open for writing hold this user's limit of %zu MiB%s",
                    pf_shares_limit(shares, place->uid) / PF_MIB, pf_group_note(place->uid));
 }
 
-PfDraft *pf_draft_new(const PfDraftType *type, const PfPlace *place, const PfText *start, GError **error)
+PfDraft *pf_draft_new(const PfDraftType *type, const PfPlace *place, const PfText *start,
+                      GError **error)
 {
     if (start && !take_share(place, start->len, error))
         return NULL;

@@ -35,7 +35,8 @@ struct PfDraft {
 };
 
 /* `start` is what it holds at first, or NULL. All its bytes count against the opener's share. */
-PfDraft *pf_draft_new(const PfDraftType *type, const PfPlace *place, const PfText *start, GError **error);
+PfDraft *pf_draft_new(const PfDraftType *type, const PfPlace *place, const PfText *start,
+                      GError **error);
 
 /* A negative `offset` appends. */
 bool pf_draft_write(PfDraft *draft, const char *bytes, size_t size, off_t offset, GError **error);

@@ -28,7 +28,8 @@ static void push_bytes(PfRequest *request, const PfText *text)
  * The descriptor ends at the size that the kernel was told, leaving out any records since the
  * LOOKUP. If that is no longer the end of a line, records were erased, and it must look again.
  */
-static void open_stream(fuse_req_t req, PfRequest *request, uint64_t size, struct fuse_file_info *info)
+static void open_stream(fuse_req_t req, PfRequest *request, uint64_t size,
+                        struct fuse_file_info *info)
 {
     g_autoptr(GError) error = NULL;
     pf_auto(PfExport) stream = pf_kinds[request->place.kind].stream(&request->place, &error);
@@ -141,7 +142,8 @@ static void create_file(fuse_req_t req, fuse_ino_t parent, const char *name, mod
     g_autoptr(GError) error = NULL;
     PfNode *node = pf_node_look_up(fs->nodes, request.node, &place, empty, &entry.attr, &error);
     entry.ino = node ? pf_node_id(node) : 0;
-    pf_auto(PfHandle) handle = node ? pf_handle_new(&place, entry.ino, (PfContent){.draft = pf_ref(draft)}, &error) : NULL;
+    pf_auto(PfHandle) handle =
+        node ? pf_handle_new(&place, entry.ino, (PfContent){.draft = pf_ref(draft)}, &error) : NULL;
     if (!handle) {
         pf_node_forget(fs->nodes, entry.ino, 1);
         pf_reply(req, "write", &place, error);
@@ -162,7 +164,8 @@ static void read_stream(fuse_req_t req, const PfRequest *request, off_t offset, 
     pf_node_stat(request->fs->nodes, request->node, &st);
     size = offset < st.st_size ? MIN(size, (size_t)(st.st_size - offset)) : 0;
     g_autoptr(GError) error = NULL;
-    pf_auto(PfText) piece = pf_export_read(request->handle->content.stream, (uint64_t)offset, size, &error);
+    pf_auto(PfText) piece =
+        pf_export_read(request->handle->content.stream, (uint64_t)offset, size, &error);
     if (piece)
         fuse_reply_buf(req, piece->str, piece->len);
     else

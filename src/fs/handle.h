@@ -5,8 +5,8 @@
 
 /* What an open file or folder holds. One of these is set. */
 typedef struct {
-    PfText *text;   /* a reader's bytes; or a folder's names, each followed by a NUL */
-    PfDraft *draft; /* a writer's */
+    PfText *text;     /* a reader's bytes; or a folder's names, each followed by a NUL */
+    PfDraft *draft;   /* a writer's */
     PfExport *stream; /* a reader's, of a .jsonl file */
 } PfContent;
 

@@ -52,7 +52,8 @@ void pf_lookups_remember(PfLookups *lookups, const PfPlace *place, uint64_t node
     if (!pf_pins_add(place->fs->pins, pin, NULL))
         return;
     Lookup *lookup = g_new(Lookup, 1);
-    *lookup = (Lookup){key_of(place, node), node, pf_ref(version), place->fs->pins, pin, pf_now(), 1};
+    *lookup =
+        (Lookup){key_of(place, node), node, pf_ref(version), place->fs->pins, pin, pf_now(), 1};
     PF_LOCK(&lookups->lock);
     const Lookup *shared = place->pid ? NULL : g_hash_table_lookup(lookups->by_thread, &node);
     lookup->uses += shared ? shared->uses : 0;

@@ -79,7 +79,8 @@ static void open_folder(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *in
 static bool list_again(PfRequest *request, uint64_t handle_id, GError **error)
 {
     PfContent content = {.text = list_folder(&request->place, error)};
-    PfHandle *handle = content.text ? pf_handle_new(&request->place, request->handle->node, content, error) : NULL;
+    PfHandle *handle =
+        content.text ? pf_handle_new(&request->place, request->handle->node, content, error) : NULL;
     if (!handle)
         return false;
     pf_handle_replace(request->fs->handles, handle_id, handle);

@@ -56,7 +56,8 @@ bool pf_pins_add(PfPins *pins, PfPin pin, GError **error)
     PF_LOCK(&pins->lock);
     Pinned *pinned = g_hash_table_lookup(pins->pinned, &key);
     if (!pf_shares_take(pins->bytes, pin.uid, cost_of(pin, !pinned)))
-        return pf_fail(error, PF_ERROR_FULL, "open files and folders hold this user's limit of %zu MiB%s",
+        return pf_fail(error, PF_ERROR_FULL,
+                       "open files and folders hold this user's limit of %zu MiB%s",
                        pf_shares_limit(pins->bytes, pin.uid) / PF_MIB, pf_group_note(pin.uid));
     if (pinned)
         pinned->pins++;

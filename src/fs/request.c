@@ -31,11 +31,13 @@ void pf_request_clear(PfRequest *request)
     pf_unref(request->node);
 }
 
-bool pf_reply_open(fuse_req_t req, const PfRequest *request, struct fuse_file_info *info, PfContent content)
+bool pf_reply_open(fuse_req_t req, const PfRequest *request, struct fuse_file_info *info,
+                   PfContent content)
 {
     PfFs *fs = request->fs;
     g_autoptr(GError) error = NULL;
-    pf_auto(PfHandle) handle = pf_handle_new(&request->place, pf_node_id(request->node), content, &error);
+    pf_auto(PfHandle) handle =
+        pf_handle_new(&request->place, pf_node_id(request->node), content, &error);
     if (!handle) {
         pf_reply(req, "open", &request->place, error);
         return false;

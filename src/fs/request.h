@@ -32,7 +32,8 @@ void pf_request_clear(PfRequest *request);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PfRequest, pf_request_clear)
 
 /* Answers an OPEN or an OPENDIR with a new handle for `content`. Returns whether it is open. */
-bool pf_reply_open(fuse_req_t req, const PfRequest *request, struct fuse_file_info *info, PfContent content);
+bool pf_reply_open(fuse_req_t req, const PfRequest *request, struct fuse_file_info *info,
+                   PfContent content);
 
 /*
  * Replies with success for no `error`, and is otherwise the one place where an error becomes an

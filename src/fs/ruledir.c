@@ -51,7 +51,8 @@ static bool put(const PfPlace *place, const PfText *bytes, GError **error)
     static const PfDraftType type = {.limit = PF_MIB, .store = store};
     PfRuleDir *dir = place->fs->rule_dir;
     PF_LOCK(&dir->lock);
-    if (g_hash_table_size(dir->tempfiles) >= MAX_TEMPFILES && !g_hash_table_contains(dir->tempfiles, place->name))
+    if (g_hash_table_size(dir->tempfiles) >= MAX_TEMPFILES &&
+        !g_hash_table_contains(dir->tempfiles, place->name))
         return pf_fail(error, PF_ERROR_FULL, "rules/ holds its limit of %d temporary files",
                        MAX_TEMPFILES);
     PfDraft *draft = pf_draft_new(&type, place, bytes, error);

@@ -11,7 +11,7 @@ typedef struct {
     PfOpenFunc *open; /* if writable */
     PfRemoveFunc *remove;
     PfStreamFunc *stream; /* if `read` gives no text */
-    PfListFunc *list; /* beside the fixed names */
+    PfListFunc *list;     /* beside the fixed names */
     bool (*accepts)(const char *name);
     bool one_node; /* all its versions share a node; otherwise each gets its own */
 } PfKindInfo;

@@ -100,11 +100,13 @@ static void do_nothing(int signal)
 
 PfChore *pf_start_tidying(PfFs *fs)
 {
-    sigaction(PF_WAKE_SIGNAL, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART}, NULL);
+    sigaction(PF_WAKE_SIGNAL, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART},
+              NULL);
     return start(fs, tidy);
 }
 
-/* The kernel takes the folder's lock for this, which a request that we have yet to answer may hold. */
+/* The kernel takes the folder's lock for this, which a request that we have yet to answer may hold.
+ */
 static void evict(PfChore *chore)
 {
     PfFs *fs = chore->fs;

@@ -1,4 +1,5 @@
-/* The daemon's work between requests. Any of it may hang with a file system, so each has a thread. */
+/* The daemon's work between requests. Any of it may hang with a file system, so each has a thread.
+ */
 #pragma once
 
 #include "fs/place.h"

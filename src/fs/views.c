@@ -67,7 +67,8 @@ bool pf_is_record_name(const char *name)
 /* The session whose records are in the .jsonl file at `place`. */
 static char *recorded_session(const PfPlace *place)
 {
-    return place->kind == PF_KIND_HISTORY ? g_strdup(PF_NO_SESSION)
+    return place->kind == PF_KIND_HISTORY
+               ? g_strdup(PF_NO_SESSION)
                : g_strndup(place->name, strlen(place->name) - strlen(RECORD_ENDING));
 }
 
@@ -83,7 +84,8 @@ PfVersion *pf_view_records(const PfPlace *place, GError **error)
     /* Users who see different records must not share a node. */
     const uint64_t identity[] = {stat.size, (uint64_t)stat.changed, selection.uid};
     return pf_version_take((PfVersion){.digest = pf_digest((const char *)identity, sizeof identity),
-                                       .changed = stat.changed, .size = stat.size});
+                                       .changed = stat.changed,
+                                       .size = stat.size});
 }
 
 PfExport *pf_stream_records(const PfPlace *place, GError **error)
@@ -135,7 +137,8 @@ static bool reload(PfDraft *draft, PfMoment moment, GError **error)
 PfDraft *pf_reload_open(const PfPlace *place, int flags, GError **error)
 {
     static const PfDraftType type = {.limit = PF_MIB, .store = reload};
-    return pf_service_check_reader(place->pid, error) ? pf_draft_new(&type, place, NULL, error) : NULL;
+    return pf_service_check_reader(place->pid, error) ? pf_draft_new(&type, place, NULL, error)
+                                                      : NULL;
 }
 
 /* With broken settings the root still lists, so that the status can be found. */

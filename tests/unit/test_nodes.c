@@ -48,7 +48,8 @@ static int free_table(void **state)
 /* A prompt with `text` or, with none, an agent's folder. Returns 0 for a refusal. */
 static uint64_t look_up(Table *table, uint64_t parent, const char *name, const char *text)
 {
-    PfPlace place = {.uid = table->uid, .kind = text ? PF_KIND_PROMPT : PF_KIND_AGENT, .name = name};
+    PfPlace place = {
+        .uid = table->uid, .kind = text ? PF_KIND_PROMPT : PF_KIND_AGENT, .name = name};
     pf_auto(PfVersion) version = text ? pf_version_new(text_of(text)) : NULL;
     pf_auto(PfNode) folder = get(table, parent);
     PfNode *node = pf_node_look_up(table->nodes, folder, &place, version, &table->st, NULL);
