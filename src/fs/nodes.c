@@ -97,7 +97,7 @@ PfNodes *pf_nodes_new(size_t limit, gid_t group)
     nodes->named = g_hash_table_new(hash_node, equal_nodes);
     nodes->known = pf_slots_new();
     /* A share is an eighth. Eviction keeps a member well below it, unless nodes are held open. */
-    nodes->made = pf_shares_new(8 * 2 * limit);
+    nodes->made = pf_shares_new(limit * 2 * 8);
     return nodes;
 }
 

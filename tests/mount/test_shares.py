@@ -4,11 +4,13 @@ import contextlib
 import subprocess
 
 import pytest
+import test_access
 from harness import wait_until
 from stress import preload
-from test_access import GROUP, SHARED, User, colleague, member, site  # noqa: F401
+from test_access import GROUP, SHARED, User
 
 pytestmark = pytest.mark.root
+site, member, colleague = test_access.site, test_access.member, test_access.colleague  # fixtures
 
 MIB = 1 << 20
 
@@ -49,7 +51,7 @@ def assert_others_are_served(site, colleague):
 WRITERS = {
     "writing": """
 def take(number):
-    os.write(file := os.open("ada/sessions/mine/message", os.O_WRONLY | os.O_CREAT | os.O_TRUNC), b"x")
+    file = os.open("ada/sessions/mine/message", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
     os.ftruncate(file, 4 << 20)
 """,
     "reading and writing": """
