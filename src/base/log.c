@@ -24,7 +24,12 @@ void pf_log_to_file(const char *path)
 {
     PF_LOCK(&lock);
     pf_set(&file_path, g_strdup(path), g_free);
-    to_stderr = false;
+}
+
+bool pf_log_is_on(void)
+{
+    PF_LOCK(&lock);
+    return to_stderr || file_path;
 }
 
 static void put(int fd, const char *prefix, const char *message)

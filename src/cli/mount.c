@@ -1,5 +1,6 @@
 /* mount and unmount. */
 #include "base/io.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "cli/cli.h"
 #include "fs/fs.h"
@@ -57,11 +58,13 @@ static void announce(void *data)
 {
     Start *start = data;
     pf_close(&start->lock);
-    /* This also has the ego file's first good form kept before anything can break it. */
-    g_autoptr(cJSON) status = pf_service_status(start->call->service);
-    const cJSON *problem;
-    cJSON_ArrayForEach (problem, pf_json_get(status, "problems"))
-        pf_complain("problem: %s", problem->valuestring);
+    if (start->parent >= 0) { /* the caller hears of problems now, as well as the log later */
+        g_autoptr(cJSON) status = pf_service_status(start->call->service);
+        const cJSON *problem;
+        cJSON_ArrayForEach (problem, pf_json_get(status, "problems"))
+            pf_complain("problem: %s", problem->valuestring);
+    }
+    pf_service_log_problems(start->call->service);
     notify_systemd();
 
     g_autoptr(cJSON) report = mount_report(start->call, start->folder);
@@ -144,6 +147,11 @@ cJSON *pf_run_mount(PfCall *call, GError **error)
         return NULL;
 
     signal(SIGPIPE, SIG_IGN);
+    g_autofree char *log = g_build_filename(call->folders.state, PF_LOG_FILE, NULL);
+    if (start.parent < 0)
+        pf_log_to_stderr();
+    else
+        pf_log_to_file(log);
     call->service = pf_service_new(
         &call->folders, (PfServiceOptions){true, pf_call_get(call, PF_OPT_READ_ONLY) != NULL});
     if (pf_service_ready(call->service, error) && (chdir("/") == 0 || pf_fail_errno(error, "/")))

@@ -33,14 +33,15 @@ static bool check_allowed(const PfCaller *caller, const char *name, GError **err
                    *prefixes ? "--allow for " : "no --allow", prefixes);
 }
 
-bool pf_authorize_edits(const PfSnapshot *snapshot, const PfCaller *caller, const PfEdit *edits, size_t count,
-                    GError **error)
+bool pf_authorize_edits(const PfSnapshot *snapshot, const PfCaller *caller, const PfEdit *edits,
+                        size_t count, GError **error)
 {
     g_autoptr(GHashTable) checked = g_hash_table_new(g_str_hash, g_str_equal);
     for (const PfEdit *edit = edits; edit < edits + count; edit++) {
         bool adds = edit->kind == PF_EDIT_SET || edit->kind == PF_EDIT_APPEND;
         if (!check_allowed(caller, edit->name, error) ||
-            ((adds || edit->kind == PF_EDIT_MOVE) && !pf_check_rule_name(snapshot, edit->name, error)))
+            ((adds || edit->kind == PF_EDIT_MOVE) &&
+             !pf_check_rule_name(snapshot, edit->name, error)))
             return false;
         PF_EACH_STRING (path, adds ? edit->paths : NULL) {
             if (g_hash_table_add(checked, (char *)path) &&

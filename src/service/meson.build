@@ -3,9 +3,11 @@ core_sources += files(
   'caller.c',
   'changes.c',
   'moved.c',
+  'problemlog.c',
   'prompt.c',
   'refusals.c',
   'service.c',
   'sessions.c',
   'status.c',
+  'upkeep.c',
 )

@@ -1,6 +1,7 @@
 /* What a service is made of. Each part is opaque, and has its own locks. Private to service/. */
 #pragma once
 
+#include "service/problemlog.h"
 #include "service/refusals.h"
 #include "service/service.h"
 
@@ -18,4 +19,5 @@ struct PfService {
     PfCache *cache;
     PfSessions *sessions;
     PfRefusals *refusals;
+    PfProblemLog *problem_log;
 };

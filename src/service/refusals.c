@@ -1,5 +1,6 @@
 #include "service/refusals.h"
 
+#include "base/log.h"
 #include "base/report.h"
 #include "history/history.h"
 
@@ -15,6 +16,14 @@ typedef struct {
     uid_t uid;
     char line[];
 } Refusal;
+
+/* The log gets only the kind, since the message may quote what was written. */
+static const char *const kinds[] = {
+    [PF_ERROR_INVALID] = "invalid",     [PF_ERROR_NOT_FOUND] = "not found",
+    [PF_ERROR_EXISTS] = "exists",       [PF_ERROR_DENIED] = "not allowed",
+    [PF_ERROR_READ_ONLY] = "read-only", [PF_ERROR_TOO_BIG] = "too big",
+    [PF_ERROR_FULL] = "no room",        [PF_ERROR_BUSY] = "busy",
+};
 
 static void refusals_clear(void *data)
 {
@@ -35,6 +44,8 @@ void pf_refusals_add(PfRefusals *refusals, uid_t uid, const char *what, const GE
     refusal->uid = uid;
     g_stpcpy(refusal->line, line);
     refusals->count++;
+    const char *kind = (size_t)why->code < G_N_ELEMENTS(kinds) ? kinds[why->code] : NULL;
+    pf_log("refused: %s, by uid %u: %s", what, uid, kind ? kind : "failed");
     PF_LOCK(&refusals->lock);
     g_queue_push_tail(&refusals->latest, refusal);
     if (refusals->latest.length > MAX_REFUSALS)

@@ -7,8 +7,9 @@
 static void service_clear(void *data)
 {
     PfService *service = data;
-    void *values[] = {service->refusals, service->sessions, service->cache,   service->loader,
-                      service->store,    service->home,     service->history, service->journal};
+    void *values[] = {service->problem_log, service->refusals, service->sessions,
+                      service->cache,       service->loader,   service->store,
+                      service->home,        service->history,  service->journal};
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
         pf_unref(values[i]);
     pf_folders_clear(&service->folders);
@@ -39,6 +40,7 @@ PfService *pf_service_new(const PfFolders *folders, PfServiceOptions options)
     service->cache = pf_cache_new(service->loader, sources, service->history, options.resident);
     service->sessions = pf_sessions_new(service->cache, service->history);
     service->refusals = pf_refusals_new();
+    service->problem_log = pf_problem_log_new();
     return service;
 }
 
@@ -61,27 +63,6 @@ bool pf_service_ready(PfService *service, GError **error)
 {
     pf_auto(PfSnapshot) snapshot = pf_loader_require(service->loader, PF_WAIT_FOR_NOTHING, error);
     return snapshot;
-}
-
-void pf_service_tidy(PfService *service)
-{
-    pf_sessions_expire(service->sessions);
-    pf_sources_tidy(service->home->sources);
-    pf_auto(PfSnapshot) snapshot = pf_loader_require(service->loader, PF_WAIT_FOR_NOTHING, NULL);
-    if (!snapshot)
-        return;
-    /* This also refills a journal that was lost. */
-    pf_store_log_outside_edit(service->store, pf_snapshot_revision(snapshot));
-    pf_cache_catch_up(service->cache);
-    pf_snapshot_tidy(snapshot);
-    pf_history_tidy(service->history);
-    pf_journal_tidy(service->journal, pf_snapshot_settings(snapshot)->keep_days);
-    pf_last_good_tidy(service->home->last_good);
-}
-
-void pf_service_wait(PfService *service, int64_t duration)
-{
-    pf_sources_wait(service->home->sources, duration);
 }
 
 PfPrompt *pf_service_prompt(PfService *service, const char *agent, GError **error)

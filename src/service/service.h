@@ -82,6 +82,8 @@ GPtrArray *pf_service_refusals(PfService *service, uid_t uid);
 
 /* Appends what is wrong with the settings, the rules file, the ego file and the routers' files. */
 void pf_service_problems(PfService *service, GPtrArray *problems);
+/* Logs the problems that have started or ended. It does nothing more often than once a second. */
+void pf_service_log_problems(PfService *service);
 /* The health of what is being served. It runs no drop-in router. */
 cJSON *pf_service_status(PfService *service);
 /* Builds every known agent's prompt and examines every rule. */

@@ -1,5 +1,6 @@
 #include "service/sessions.h"
 
+#include "base/report.h"
 #include "base/users.h"
 
 #define TURN_CACHE (16 * PF_MIB)
@@ -18,10 +19,11 @@ struct PfSessions {
     PfCache *cache;
     PfHistory *history;
     PfLru *slots; /* of the latest turns, by name */
+    PfShares *counts;
+    PfShares *bytes;
 
     pthread_mutex_t lock; /* guards all below, and each Session */
     GHashTable *by_name;  /* "agent/id" */
-    size_t bytes;
 };
 
 static void session_clear(void *data)
@@ -36,6 +38,8 @@ static void sessions_clear(void *data)
     PfSessions *sessions = data;
     g_hash_table_unref(sessions->by_name);
     pf_unref(sessions->slots);
+    pf_unref(sessions->counts);
+    pf_unref(sessions->bytes);
     pf_unref(sessions->cache);
     pf_unref(sessions->history);
 }
@@ -43,7 +47,11 @@ static void sessions_clear(void *data)
 PfSessions *pf_sessions_new(PfCache *cache, PfHistory *history)
 {
     PfSessions *sessions = pf_new(PfSessions, sessions_clear);
-    *sessions = (PfSessions){pf_ref(cache), pf_ref(history), pf_lru_new(TURN_CACHE),
+    *sessions = (PfSessions){pf_ref(cache),
+                             pf_ref(history),
+                             pf_lru_new(TURN_CACHE),
+                             pf_shares_new(PF_MAX_SESSIONS),
+                             pf_shares_new(PF_MAX_SESSION_BYTES),
                              .by_name = pf_table_new(pf_unref)};
     return sessions;
 }
@@ -80,15 +88,38 @@ static Session *find(PfSessions *sessions, const char *name, uid_t uid, GError *
     return session;
 }
 
-/* Not even the owner writes into another's session, since that user could then read the turn. */
+static void clear_turn(PfSessions *sessions, const char *name, Session *session)
+{
+    pf_shares_give_back(sessions->bytes, session->owner, session->bytes ? session->bytes->len : 0);
+    pf_replace(&session->bytes, NULL);
+    session->turn = pf_serial();
+    pf_lru_remove(sessions->slots, name);
+}
+
+/* Gives back all that the session holds. The caller takes it out of the table. */
+static void end(PfSessions *sessions, const char *name, Session *session)
+{
+    clear_turn(sessions, name, session);
+    pf_shares_give_back(sessions->counts, session->owner, 1);
+}
+
+/*
+ * A member cannot keep an id from the owner: the owner's write ends the member's session. It does
+ * not go into that session, since the member could then read the turn.
+ */
 static Session *claim(PfSessions *sessions, const char *name, uid_t uid, GError **error)
 {
     Session *session = g_hash_table_lookup(sessions->by_name, name);
-    if (session && session->owner != uid && !(pf_is_owner(uid) && pf_is_owner(session->owner)))
+    if (session && !may_read(session, uid))
         return pf_fail_null(error, PF_ERROR_DENIED, "the session belongs to another user");
-    if (!session && g_hash_table_size(sessions->by_name) >= PF_MAX_SESSIONS)
+    if (session && pf_is_owner(uid) && !pf_is_owner(session->owner))
+        end(sessions, name, g_steal_pointer(&session));
+    if (!session && !pf_shares_take(sessions->counts, uid, 1)) {
+        g_hash_table_remove(sessions->by_name, name);
         return pf_fail_null(error, PF_ERROR_FULL,
-                            "the limit of 10,000 sessions is reached; remove some with rm -r");
+                            "the limit of %s sessions is reached; remove some with rm -r",
+                            pf_word_count((int64_t)pf_shares_limit(sessions->counts, uid)).text);
+    }
     if (!session) {
         session = pf_new(Session, session_clear);
         session->owner = uid;
@@ -103,14 +134,6 @@ bool pf_session_claim(PfSessions *sessions, PfSessionKey key, GError **error)
     g_autofree char *name = name_of(key);
     PF_LOCK(&sessions->lock);
     return claim(sessions, name, key.uid, error);
-}
-
-static void clear_turn(PfSessions *sessions, const char *name, Session *session)
-{
-    sessions->bytes -= session->bytes ? session->bytes->len : 0;
-    pf_replace(&session->bytes, NULL);
-    session->turn = pf_serial();
-    pf_lru_remove(sessions->slots, name);
 }
 
 static PfTurn *parse(uid_t uid, PfTurnForm form, PfText *bytes, GError **error)
@@ -134,11 +157,10 @@ bool pf_session_write(PfSessions *sessions, PfSessionKey key, PfTurnForm form, P
         clear_turn(sessions, name, session);
     if (!session || !turn)
         return session && !bytes;
-    if (sessions->bytes + bytes->len > PF_MAX_SESSION_BYTES)
+    if (!pf_shares_take(sessions->bytes, key.uid, bytes->len))
         return pf_fail(error, PF_ERROR_FULL,
                        "the limit of %zu MiB of sessions is reached; remove some with rm -r",
-                       PF_MAX_SESSION_BYTES / PF_MIB);
-    sessions->bytes += bytes->len;
+                       pf_shares_limit(sessions->bytes, key.uid) / PF_MIB);
     session->bytes = pf_ref(bytes);
     session->form = form;
     session->forget_mark = pf_history_forget_mark(sessions->history);
@@ -209,7 +231,7 @@ bool pf_session_remove(PfSessions *sessions, PfSessionKey key, GError **error)
         return true;
     Session *session = find(sessions, name, key.uid, error);
     if (session)
-        clear_turn(sessions, name, session);
+        end(sessions, name, session);
     return session && g_hash_table_remove(sessions->by_name, name);
 }
 
@@ -235,7 +257,7 @@ void pf_sessions_expire(PfSessions *sessions)
     g_hash_table_iter_init(&iter, sessions->by_name);
     for (void *name, *session; g_hash_table_iter_next(&iter, &name, &session);) {
         if (now - ((Session *)session)->used > PF_SESSION_LIFE) {
-            clear_turn(sessions, name, session);
+            end(sessions, name, session);
             g_hash_table_iter_remove(&iter);
         }
     }

@@ -23,7 +23,8 @@ typedef enum {
     PF_TURN_JSON,
 } PfTurnForm;
 
-/* Makes the session if need be. Fails if it is another user's, or past the limit. */
+/* Makes the session if need be. Fails if it is another's and the caller no owner, or past their
+ * share. */
 bool pf_session_claim(PfSessions *sessions, PfSessionKey key, GError **error);
 
 /* Replaces the turn. With no `bytes`, or if they are refused, the session is left with none. */

@@ -32,8 +32,7 @@ static void examine_rules(const PfSnapshot *snapshot, GPtrArray *problems)
     }
 }
 
-/* Each agent that has been read is built again if need be, so a problem shows and clears unasked.
- */
+/* Each agent that was read is built again if need be, so a problem shows and clears unasked. */
 static void examine_agents(PfService *service, const GPtrArray *known, GPtrArray *problems,
                            GPtrArray *unknown)
 {
@@ -114,6 +113,35 @@ cJSON *pf_service_status(PfService *service)
     pf_json_put_int(status, "startedMs", service->started_ms);
     cJSON_AddBoolToObject(status, "readOnly", service->options.read_only);
     return status;
+}
+
+/* Only a prompt that had a problem is built again. Turns stay out: theirs may quote the chat. */
+static void add_known_problems(PfService *service, GPtrArray *problems)
+{
+    g_autoptr(GPtrArray) slots = g_ptr_array_new_with_free_func(pf_unref);
+    pf_cache_collect(service->cache, slots);
+    PF_EACH (PfSlot, slot, slots) {
+        pf_auto(PfPrompt) last = pf_slot_last_prompt(slot);
+        if (!last || (!last->build->problems->len && !last->build->over_budget))
+            continue;
+        pf_auto(PfPrompt) now = pf_cache_refresh(service->cache, slot, PF_RUN_NONE, NULL);
+        pf_build_problems((now ? now : last)->build, problems);
+    }
+}
+
+void pf_service_log_problems(PfService *service)
+{
+    if (!pf_problem_log_is_due(service->problem_log))
+        return;
+    pf_auto(PfSnapshot) snapshot = pf_loader_current(service->loader, PF_WAIT_FOR_NOTHING);
+    g_autoptr(GPtrArray) problems = pf_strings_new();
+    pf_snapshot_problems(snapshot, problems);
+    if (!pf_snapshot_error(snapshot)) {
+        examine_rules(snapshot, problems);
+        add_known_problems(service, problems);
+    }
+    pf_service_flush(service, problems);
+    pf_problem_log_update(service->problem_log, problems);
 }
 
 void pf_service_problems(PfService *service, GPtrArray *problems)

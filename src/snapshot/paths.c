@@ -24,8 +24,8 @@ static bool refuse_outside(const PfSnapshot *snapshot, const char *written, GErr
                    written, roots);
 }
 
-bool pf_snapshot_check_path(const PfSnapshot *snapshot, const char *written,
-                        bool confined, GError **error)
+bool pf_snapshot_check_path(const PfSnapshot *snapshot, const char *written, bool confined,
+                            GError **error)
 {
     if (!*written || !pf_is_plain(written))
         return pf_fail(error, PF_ERROR_INVALID,
@@ -46,5 +46,6 @@ bool pf_snapshot_check_path(const PfSnapshot *snapshot, const char *written,
     if (inside && pf_file_decoded(file, &fault))
         return true;
     return pf_fail(error, (PfError)fault->code == PF_ERROR_FAILED ? PF_ERROR_INVALID : fault->code,
-                   "%.300s: %s", pf_path_shorten(snapshot->parts.home->folder, written), fault->message);
+                   "%.300s: %s", pf_path_shorten(snapshot->parts.home->folder, written),
+                   fault->message);
 }

@@ -285,7 +285,8 @@ static void take_back(PfStore *store, const PfRevision *start, const PfChange *r
 {
     Attempt attempt = {store};
     PfChange change = {plan_way_back, way_back, refused->entry};
-    g_autoptr(GPtrArray) deltas = try_once(&attempt, start, &change, NULL);
+    GPtrArray *deltas = try_once(&attempt, start, &change, NULL);
+    g_clear_pointer(&deltas, g_ptr_array_unref);
     g_clear_pointer(&attempt.way_back, g_ptr_array_unref);
 }
 

@@ -146,18 +146,6 @@ def test_taking_the_id_of_an_ended_session_gives_none_of_its_records(site, membe
 
 
 @pytest.mark.root
-def test_a_squatter_never_gets_the_owners_turn_and_can_be_evicted(site, member):
-    member.say("guessed", "waiting")
-    with pytest.raises(PermissionError):
-        site.turn("ada", "guessed", "deploy")
-    assert member.read("ada/sessions/guessed/message") == "waiting\n"
-    assert "belongs to another user" in site.errors()
-    site.sh("rm -r ada/sessions/guessed")
-    assert "How to deploy." in site.turn("ada", "guessed", "deploy")
-    assert member.is_denied("cat $M/ada/sessions/guessed/SYSTEM.md")
-
-
-@pytest.mark.root
 def test_a_member_sees_only_their_own_refusals(site, member, colleague):
     site.sh("echo prompts/owners-typo.md > rules/agent-id:ada", status=1)
     for user, session in ((member, "mine"), (colleague, "theirs")):

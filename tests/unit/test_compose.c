@@ -125,7 +125,8 @@ static void check_limits(const PfRecipe *recipe, const PfBuild *build)
         assert_true(g_utf8_validate_len(build->text->str, build->text->len, NULL));
         size_t chars = (size_t)g_utf8_strlen(build->text->str, -1);
         assert_int_equal(build->chars, chars);
-        assert_int_equal(build->over_budget > 0, recipe->max_chars && chars > recipe->max_chars);
+        assert_int_equal(build->over_budget != NULL,
+                         recipe->max_chars && chars > recipe->max_chars);
         PF_EACH (PfPart, part, build->parts) {
             if (part->files->len && part->in_workspace)
                 assert_true(part->chars <= recipe->max_file_chars + strlen("## Project: one\n\n"));
