@@ -95,6 +95,7 @@ def test_a_change_whose_event_was_lost_to_an_overflow_shows(site):
 
 
 @pytest.mark.parametrize("limit, value", [("watches", 0), ("watches", 6), ("instances", 0)])
+@pytest.mark.slow
 def test_a_full_watch_table_costs_no_freshness(site, space, limit, value):
     # This limit is the namespace's own.
     space.run("tee", f"/proc/sys/user/max_inotify_{limit}", input=str(value))
@@ -105,6 +106,7 @@ def test_a_full_watch_table_costs_no_freshness(site, space, limit, value):
     check_every_kind_of_input(site)
 
 
+@pytest.mark.slow
 def test_a_home_on_a_file_system_that_sends_no_events_is_never_stale(site, space, monkeypatch):
     write_in_place = site.write
 

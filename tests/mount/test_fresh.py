@@ -106,6 +106,7 @@ class Editor:
         return self.separator.join(self.texts.values()) + "\n"
 
 
+@pytest.mark.slow
 def test_many_edits_are_each_seen_by_the_next_read(site):
     editor = Editor(site)
     prompt = site.mount() / "ada/SYSTEM.md"
@@ -116,6 +117,7 @@ def test_many_edits_are_each_seen_by_the_next_read(site):
         assert prompt.read_text() == editor.expected(), (number, edit)
 
 
+@pytest.mark.slow
 def test_edits_are_seen_while_others_read(site):
     editor = Editor(site)
     prompt = site.mount() / "ada/SYSTEM.md"
@@ -146,6 +148,7 @@ def save_after_unlink(path, text):
 
 
 @pytest.mark.parametrize("save", [save_in_pieces, save_by_rename, save_after_unlink])
+@pytest.mark.slow
 def test_readers_racing_saves_get_whole_versions(site, prompt, save):
     source = site.write("prompts/a.md", version(0))
     assert prompt.read_text() == version(0)

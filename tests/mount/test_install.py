@@ -10,7 +10,9 @@ import pytest
 from harness import ROOT
 from machine import throwaway_machine
 
-pytestmark = [pytest.mark.once, pytest.mark.root]
+# The group keeps these tests on one worker, so that the package is built once.
+pytestmark = [pytest.mark.once, pytest.mark.root, pytest.mark.slow,
+              pytest.mark.xdist_group("install")]
 
 BUILDER = 64000
 PREFIX_NAME = "any prefix"

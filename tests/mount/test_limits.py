@@ -147,6 +147,7 @@ def test_includes_go_8_deep_and_no_deeper_however_they_fan_out(site):
 
 @pytest.mark.parametrize("count, size, limit, memory", [
     (10_000, 10, "10,000 sessions", 256), (64, 4 * MIB, "256 MiB", 512)])
+@pytest.mark.slow
 def test_sessions_stop_at_their_limit_until_one_is_removed(site, count, size, limit, memory):
     site.mount(wrapper=cap(memory))
     sessions = site.mnt / "ada/sessions"

@@ -106,6 +106,7 @@ class Fleet:
                 self.edit, self.change_rule, self.change_roles, self.reload, self.inspect]
 
 
+@pytest.mark.slow
 def test_32_readers_among_edits_turns_and_reloads(site):
     actions = Fleet(site).actions()
     site.mount()
@@ -126,6 +127,7 @@ def test_32_readers_among_edits_turns_and_reloads(site):
     assert site.errors() == ""
 
 
+@pytest.mark.slow
 def test_the_daemon_leaves_cleanly_in_the_midst_of_load(site):
     actions = Fleet(site).actions()
     for _ in range(scale(3, 30)):
@@ -137,6 +139,7 @@ def test_the_daemon_leaves_cleanly_in_the_midst_of_load(site):
 
 
 @pytest.mark.once
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, {"layout": "openclaw", "workspace": "work/{agent}"}],
                          ids=["rules", "workspaces"])
 def test_made_up_agent_ids_stay_under_100_mib(site, settings):

@@ -235,6 +235,7 @@ class Operator:
 
 
 @pytest.mark.parametrize("seed", range(scale(2, 10)))
+@pytest.mark.slow
 def test_random_changes_agree_with_the_model(site, seed):
     site.mount()
     argv = [PROGRAM, "mcp", "--allow", "role:", "--allow", "agent-id:", "--allow", "mention:"]

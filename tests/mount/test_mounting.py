@@ -157,6 +157,7 @@ def test_a_bound_file_is_never_stale_and_a_bound_folder_stays_fresh(site):
 
 
 @pytest.mark.once
+@pytest.mark.alone
 def test_thirty_agents_take_under_15_mib(site):
     agents = {f"agent{n}": {"role": f"r{n % 5}", "position": f"p{n % 3}"} for n in range(30)}
     rules = [f"agent-id:{agent}" for agent in agents] + ["role:r0", "role:r1", "position:p0"]

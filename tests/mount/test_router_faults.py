@@ -104,6 +104,7 @@ def test_the_last_good_keys_survive_a_restart_and_no_key_is_one_of_them(site):
 
 
 @pytest.mark.parametrize("kind", FILES)
+@pytest.mark.alone
 def test_a_hang_for_one_agent_delays_no_other_and_then_not_that_one(site, kind):
     drop_in(site, kind, IF_STUCK[kind] % HANG[kind] + RED[kind])
     site.mount()
@@ -118,6 +119,7 @@ def test_a_hang_for_one_agent_delays_no_other_and_then_not_that_one(site, kind):
     assert is_marker(text) and seconds < DEADLINE / 2
 
 
+@pytest.mark.alone
 def test_status_and_others_answer_while_many_agents_hang(site):
     drop_in(site, "c", IF_STUCK["c"] % HANG["c"] + RED["c"])
     site.mount()
@@ -139,6 +141,7 @@ def test_hangs_for_some_agents_do_not_shorten_the_deadline_of_others(site):
 
 
 @pytest.mark.once
+@pytest.mark.slow
 def test_a_router_that_hung_is_tried_again_unasked(site):
     drop_in(site, "sh", IF_BROKEN["sh"] % HANG["sh"] + RED["sh"])
     broken = site.write("broken", "")

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from dropins import BLUE, FILES, RED, drop_in, prepare, report
-from harness import SANITIZED, descendants, pss_kib, wait_until
+from harness import SANITIZED, descendants, pss_kib, scale, wait_until
 from smallhome import problems, replace, repeating
 
 
@@ -85,7 +85,8 @@ def test_a_copy_in_progress_is_not_loaded(site):
     assert (site.read("ada"), problems(site)) == ("C\n", "")
 
 
-def test_a_thousand_replacements_under_busy_readers_fail_no_read_and_leak_nothing(site):
+@pytest.mark.slow
+def test_many_replacements_under_busy_readers_fail_no_read_and_leak_nothing(site):
     builds = [drop_in(site, "c", bodies["c"], target=f"{n}.so") for n, bodies in
               enumerate([RED, BLUE])]
     prompts = ["B\n", "C\n"]
@@ -114,7 +115,7 @@ def test_a_thousand_replacements_under_busy_readers_fail_no_read_and_leak_nothin
     before = counts()
     churn(20)  # the first busy reads grow the heap and the database's cache once
     memory = pss_kib(pid)
-    churn(1000)
+    churn(scale(200, 1000))
     assert problems(site) == ""
     wait_until(lambda: counts() == before, 30, f"descriptors and helpers to be {before}")
     wait_until(lambda: SANITIZED or pss_kib(pid) < memory + 2048, 30, "memory to be given back")

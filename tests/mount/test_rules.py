@@ -262,6 +262,7 @@ def test_renaming_a_rule_to_a_temporary_name_copies_it(site, rules):
     assert site.stored_rules() == {"role:developer": "prompts/b.md"}
 
 
+@pytest.mark.slow
 def test_appends_from_the_mount_and_the_command_line_all_land(site, rules):
     paths = [[f"prompts/{writer}-{n}.md" for n in range(15)] for writer in range(6)]
     for path in sum(paths, []):

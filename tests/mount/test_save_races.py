@@ -51,6 +51,7 @@ def test_a_new_file_is_not_taken_for_empty_before_its_writer_is_counted(site):
     assert time.monotonic() - made > 0.15
 
 
+@pytest.mark.slow
 def test_reading_a_file_never_fails_another_programs_open(site):
     furnish(site)
     site.mount()
@@ -84,6 +85,7 @@ def test_a_change_that_opens_no_file_shows_at_once(site):
     assert site.read("ada") == "B\n"
 
 
+@pytest.mark.slow
 def test_a_pause_does_not_end_a_save_on_a_file_system_that_sends_no_events(site):
     furnish(site)
     site.rules({"always:always": "remote/a.md"})
@@ -101,6 +103,7 @@ def test_a_pause_does_not_end_a_save_on_a_file_system_that_sends_no_events(site)
 
 
 @pytest.mark.parametrize("mapped_first", [False, True])
+@pytest.mark.slow
 def test_edits_through_a_mapping_that_stays_open_show(site, mapped_first):
     furnish(site)
     site.mount()

@@ -251,6 +251,7 @@ def test_writers_who_share_a_session_never_blend_their_messages(site, chat):
 
 @pytest.mark.once
 @pytest.mark.parametrize("count, size, limit", [(10000, 1, "10,000"), (64, 4 * MIB, "256 MiB")])
+@pytest.mark.slow
 def test_sessions_past_a_limit_are_refused_until_one_is_removed(site, chat, count, size, limit):
     for i in range(count):
         (chat.parent / str(i) / "message").write_bytes(b"x" * size)
