@@ -7,7 +7,7 @@
 
 #define PERIOD PF_SECOND
 #define SETTLE (50 * PF_MS) /* after a change, for the rest of the save to follow */
-#define REST_FACTOR 20      /* however busy the inputs are, tidying takes a twentieth of the time */
+#define REST_FACTOR 10      /* however busy the inputs are, tidying takes a tenth of the time */
 #define WAKE_INTERVAL (10 * PF_MS)
 
 struct PfChore {
@@ -81,8 +81,9 @@ static void tidy(PfChore *chore)
 {
     for (int64_t cost = 0, trimmed = pf_now(); !chore->stopping;) {
         int64_t due = pf_now() + PERIOD;
+        int64_t rested = pf_now() + REST_FACTOR * cost;
         wait_for_change(chore->fs->service, PERIOD);
-        if (!rest(chore, MIN(MAX(SETTLE, REST_FACTOR * cost), due - pf_now())))
+        if (!rest(chore, MIN(MAX(SETTLE, rested - pf_now()), due - pf_now())))
             return;
         int64_t began = pf_now();
         pf_service_tidy(chore->fs->service);
