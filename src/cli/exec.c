@@ -37,7 +37,7 @@ static PfPrompt *sound_prompt(PfService *service, const char *agent, GError **er
                             (char *)problems->pdata[0]);
     if (!prompt->build->chars)
         return pf_fail_null(error, PF_ERROR_FAILED, "the prompt of %s is empty", agent);
-    pf_service_serve(service, prompt);
+    pf_service_serve(service, prompt, geteuid());
     pf_service_flush(service, problems);
     pf_complain_of(problems);
     return g_steal_pointer(&prompt);

@@ -59,8 +59,6 @@ typedef struct {
 
 /* The newest `limit` records, or all for 0, oldest first and without their text. */
 cJSON *pf_history_list(PfHistory *history, PfSelection selection, int64_t limit, GError **error);
-/* All of them in full, one JSON object a line. Refuses to make over PF_MAX_DATA. */
-PfText *pf_history_export(PfHistory *history, PfSelection selection, GError **error);
 /* The sessions of `selection.agent` that have records. */
 GPtrArray *pf_history_sessions(PfHistory *history, PfSelection selection, GError **error);
 /* The one prompt whose hash starts with `prefix`. */

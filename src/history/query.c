@@ -69,17 +69,6 @@ cJSON *pf_history_list(PfHistory *history, PfSelection selection, int64_t limit,
     return pf_db_end(db, error) ? g_steal_pointer(&records) : NULL;
 }
 
-PfText *pf_history_export(PfHistory *history, PfSelection selection, GError **error)
-{
-    pf_auto(PfExport) export = pf_history_export_open(history, selection, error);
-    if (export && pf_export_stat(export).size > PF_MAX_DATA)
-        return pf_fail_null(error, PF_ERROR_TOO_BIG,
-                            "these records are over the limit of %zu MiB for one file; use "
-                            "prismfacet log and show",
-                            PF_MAX_DATA / PF_MIB);
-    return export ? pf_export_read(export, 0, PF_MAX_DATA, error) : NULL;
-}
-
 GPtrArray *pf_history_sessions(PfHistory *history, PfSelection selection, GError **error)
 {
     PfDb *db = history->db;

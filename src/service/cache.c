@@ -27,6 +27,7 @@ struct PfSlot {
     char *session;
     uid_t uid;
     PfTurn *turn;
+    _Atomic size_t weight;
 
     pthread_mutex_t
         building; /* guards all below; held for a whole build, which its waiters share */
@@ -85,6 +86,11 @@ const char *pf_slot_agent(const PfSlot *slot)
     return slot->agent;
 }
 
+size_t pf_slot_weight(const PfSlot *slot)
+{
+    return slot->weight;
+}
+
 PfPrompt *pf_slot_last_prompt(PfSlot *slot)
 {
     PF_LOCK(&slot->lock);
@@ -140,10 +146,11 @@ static void publish(PfCache *cache, const PfSnapshot *snapshot, PfSlot *slot, co
         PF_LOCK(&slot->lock);
         pf_replace(&slot->prompt, prompt);
     }
+    slot->weight = pf_composition_weight(slot->composition);
     if (slot->turn)
         return;
     bool known = is_known(pf_snapshot_settings(snapshot), build);
-    pf_lru_put(known ? cache->known : cache->unknown, slot->agent, slot, pf_prompt_weight(prompt));
+    pf_lru_put(known ? cache->known : cache->unknown, slot->agent, slot, slot->weight);
     pf_lru_remove(known ? cache->unknown : cache->known, slot->agent);
 }
 

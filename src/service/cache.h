@@ -17,6 +17,8 @@ PfSlot *pf_cache_slot(PfCache *cache, const char *agent);
 PfSlot *pf_slot_new(const char *agent, const char *session, uid_t uid, PfTurn *turn,
                     PfStamp *stamp);
 const char *pf_slot_agent(const PfSlot *slot);
+/* About how much memory its last prompt holds on to. */
+size_t pf_slot_weight(const PfSlot *slot);
 /* The slot's last prompt, however old, or NULL. */
 PfPrompt *pf_slot_last_prompt(PfSlot *slot);
 

@@ -32,17 +32,6 @@ PfPrompt *pf_prompt_new(PfBuild *build, PfStamp *stamp, const char *session, uid
     return prompt;
 }
 
-/* Rule files are shared with other agents, so only a workspace's files count with their size. */
-size_t pf_prompt_weight(const PfPrompt *prompt)
-{
-    size_t weight = prompt->build->text->len + 4096;
-    PF_EACH (PfPart, part, prompt->build->parts) {
-        const PfFile *file = part->files->len ? part->files->pdata[0] : NULL;
-        weight += !part->in_workspace ? 512 : 2048 + (file ? 2 * file->bytes->len : 0);
-    }
-    return weight;
-}
-
 cJSON *pf_prompt_to_json(const PfPrompt *prompt)
 {
     cJSON *json = pf_build_to_json(prompt->build);
@@ -64,7 +53,7 @@ PfText *pf_prompt_json_text(PfPrompt *prompt)
     return pf_retain(pf_text_keep_once(&prompt->json, pf_json_print(json, false)));
 }
 
-static bool write_record(const PfPrompt *prompt, PfHistory *history)
+static bool write_record(const PfPrompt *prompt, uid_t reader, PfHistory *history)
 {
     const PfBuild *build = prompt->build;
     const PfBuild *base = build->base ? build->base : build;
@@ -73,7 +62,7 @@ static bool write_record(const PfPrompt *prompt, PfHistory *history)
     PfRecord record = {
         .agent = build->agent,
         .session = prompt->session ? prompt->session : PF_NO_SESSION,
-        .uid = prompt->uid,
+        .uid = prompt->session ? prompt->uid : reader,
         .time_ms = pf_wall_time() / PF_MS,
         .hash = build->hash.hex,
         .text = build->text->str,
@@ -86,19 +75,19 @@ static bool write_record(const PfPrompt *prompt, PfHistory *history)
     return pf_history_add(history, &record);
 }
 
-static bool is_recorded(const PfPrompt *prompt, uint64_t era)
+static bool is_recorded(const PfPrompt *prompt, uint64_t generation)
 {
     uint64_t recorded = prompt->stamp->recorded;
-    return recorded && (prompt->session || recorded == era);
+    return recorded && (prompt->session || recorded == generation);
 }
 
-bool pf_prompt_record(PfPrompt *prompt, PfHistory *history)
+bool pf_prompt_record(PfPrompt *prompt, uid_t reader, PfHistory *history)
 {
-    uint64_t era = pf_history_generation(history);
-    if (is_recorded(prompt, era))
+    uint64_t generation = pf_history_generation(history);
+    if (is_recorded(prompt, generation))
         return true;
     PF_LOCK(&prompt->stamp->recording);
-    if (!is_recorded(prompt, era) && write_record(prompt, history))
-        prompt->stamp->recorded = era;
-    return is_recorded(prompt, era);
+    if (!is_recorded(prompt, generation) && write_record(prompt, reader, history))
+        prompt->stamp->recorded = generation;
+    return is_recorded(prompt, generation);
 }

@@ -9,7 +9,7 @@ typedef struct {
     PfDigest hash;
     int64_t changed;
     _Atomic uint64_t forget_mark; /* that of a session's turn, or 0 */
-    _Atomic uint64_t recorded;    /* the history's era when it went on record, or 0 */
+    _Atomic uint64_t recorded;    /* the history's generation when it went on record, or 0 */
     pthread_mutex_t recording;    /* so that two first readers make one record */
 } PfStamp;
 
@@ -31,12 +31,10 @@ typedef struct {
 /* `base` is NULL outside a turn. */
 PfPrompt *pf_prompt_new(PfBuild *build, PfStamp *stamp, const char *session, uid_t uid,
                         const PfPrompt *base);
-/* About how much memory it holds on to. */
-size_t pf_prompt_weight(const PfPrompt *prompt);
 
 /* build.json: as a tree that borrows from `prompt`, and as text. */
 cJSON *pf_prompt_to_json(const PfPrompt *prompt);
 PfText *pf_prompt_json_text(PfPrompt *prompt);
 
 /* Puts it on record, unless it is there already. Returns whether it is there now. */
-bool pf_prompt_record(PfPrompt *prompt, PfHistory *history);
+bool pf_prompt_record(PfPrompt *prompt, uid_t reader, PfHistory *history);

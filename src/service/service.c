@@ -90,10 +90,10 @@ PfText *pf_service_visible_text(PfService *service, const PfCaller *caller, cons
     return pf_build_public_text(build, snapshot ? pf_snapshot_settings(snapshot)->separator : "");
 }
 
-void pf_service_serve(PfService *service, PfPrompt *prompt)
+void pf_service_serve(PfService *service, PfPrompt *prompt, uid_t reader)
 {
     service->served++;
-    if (!pf_prompt_record(prompt, service->history))
+    if (!pf_prompt_record(prompt, reader, service->history))
         service->unrecorded++;
 }
 

@@ -44,7 +44,7 @@ PfPrompt *pf_service_turn(PfService *service, const char *agent, const char *ses
 PfText *pf_service_visible_text(PfService *service, const PfCaller *caller, const PfBuild *build);
 
 /* Puts a prompt on record; call before handing out its text. Trouble here is only a problem. */
-void pf_service_serve(PfService *service, PfPrompt *prompt);
+void pf_service_serve(PfService *service, PfPrompt *prompt, uid_t reader);
 /* Moves the latest records into the database, and appends what is wrong with the state. */
 void pf_service_flush(PfService *service, GPtrArray *problems);
 

@@ -218,7 +218,7 @@ PfPrompt *pf_session_prompt(PfSessions *sessions, PfSessionKey key, GError **err
     Session *now = g_hash_table_lookup(sessions->by_name, name);
     if (prompt && now && now->turn == then->turn) {
         pf_replace(&now->stamp, prompt->stamp);
-        pf_lru_put(sessions->slots, name, slot, 4 * then->bytes->len + pf_prompt_weight(prompt));
+        pf_lru_put(sessions->slots, name, slot, 4 * then->bytes->len + pf_slot_weight(slot));
     }
     return prompt;
 }

@@ -11,6 +11,7 @@ struct PfComposition {
     GPtrArray *answers; /* a PfAnswer for each of the snapshot's base or turn routers */
     PfInputs *inputs;
     PfBuild *build;
+    size_t weight;
 };
 
 static void composition_clear(void *data)
@@ -94,8 +95,17 @@ static char *workspace_of(const char *home, const char *setting, const PfRequest
     return pf_substitute(pattern, PF_ANY_AGENT, request->agent);
 }
 
+/* Rule files are shared with other agents, so only a workspace's files count with their size. */
+static size_t weigh(const PfInputs *inputs, const char *workspace)
+{
+    size_t weight = 4096;
+    PF_EACH (PfFile, file, pf_inputs_files(inputs))
+        weight += workspace && pf_path_below(workspace, file->path) ? 2048 + pf_file_weight(file) : 512;
+    return weight;
+}
+
 static PfBuild *build(const PfSnapshot *snapshot, const PfRequest *request,
-                      const PfComposition *composition, GError **error)
+                      PfComposition *composition, GError **error)
 {
     const PfSetup *setup = snapshot->parts.setup;
     const PfSettings *settings = setup->settings;
@@ -119,10 +129,13 @@ static PfBuild *build(const PfSnapshot *snapshot, const PfRequest *request,
         .base = request->base,
         .turn = request->turn,
     };
-    if (recipe.layout)
-        return pf_compose(&recipe, error);
-    g_autofree char *why = g_strjoinv("; ", (char **)setup->problems->pdata);
-    return pf_fail_null(error, PF_ERROR_FAILED, "%s has no layout: %s", request->agent, why);
+    if (!recipe.layout) {
+        g_autofree char *why = g_strjoinv("; ", (char **)setup->problems->pdata);
+        return pf_fail_null(error, PF_ERROR_FAILED, "%s has no layout: %s", request->agent, why);
+    }
+    PfBuild *made = pf_compose(&recipe, error);
+    composition->weight = made ? made->text->len + weigh(composition->inputs, workspace) : 0;
+    return made;
 }
 
 PfComposition *pf_snapshot_compose(const PfSnapshot *snapshot, const PfRequest *request,
@@ -142,6 +155,7 @@ PfComposition *pf_snapshot_compose(const PfSnapshot *snapshot, const PfRequest *
     next->snapshot = snapshot->serial;
     next->answers = g_steal_pointer(&answers);
     next->inputs = same ? pf_ref(previous->inputs) : pf_inputs_new(snapshot->parts.home->sources);
+    next->weight = same ? previous->weight : 0;
     next->build = same ? pf_ref(previous->build) : build(snapshot, request, next, error);
     return next->build ? g_steal_pointer(&next) : NULL;
 }
@@ -162,4 +176,9 @@ bool pf_composition_answers_hold(const PfComposition *composition)
 bool pf_composition_holds(const PfComposition *composition)
 {
     return pf_composition_answers_hold(composition) && pf_inputs_hold(composition->inputs);
+}
+
+size_t pf_composition_weight(const PfComposition *composition)
+{
+    return composition->weight;
 }

@@ -25,6 +25,8 @@ PfComposition *pf_snapshot_compose(const PfSnapshot *snapshot, const PfRequest *
                                    PfComposition *previous, GError **error);
 
 PfBuild *pf_composition_build(const PfComposition *composition);
+/* About how much memory it holds on to. */
+size_t pf_composition_weight(const PfComposition *composition);
 /* Whether the files that its routers read are unchanged; and those, with the files of its text. */
 bool pf_composition_answers_hold(const PfComposition *composition);
 bool pf_composition_holds(const PfComposition *composition);

@@ -62,6 +62,19 @@ def test_a_member_of_the_group_cannot_evict_the_turns_of_the_owner(site, agent):
     assert 10 < sql(site, "SELECT count(*) FROM records WHERE uid = 64001")[0][0] < 50
 
 
+@pytest.mark.root
+def test_a_member_who_reads_made_up_agents_cannot_evict_the_turns_of_the_owner(site):
+    give_chat_layout(site, keepMiB=2)
+    site.write("prompts/all.md", "{{prismfacet.agent}}" + "x" * 40000)
+    site.rules({"always:always": "prompts/all.md"})
+    site.folder.chmod(0o755)
+    site.mount("--allow-group", "64100")
+    turns = [sha256(site.turn("ada", "own", f"{i:8}" * 1000)) for i in range(20)]
+    site.sh(f"cat {site.mnt}/made-up-{{1..100}}/SYSTEM.md > /dev/null",
+            cwd="/", user=64001, group=64001, extra_groups=[64100])
+    assert site.status()["healthy"] and logged(site)[:20] == turns
+
+
 def give_distinct_prompts(site, count, **settings):
     give_chat_layout(site, **settings)
     agents = [f"a{i}" for i in range(count)]
