@@ -2,6 +2,7 @@ base_sources = files(
   'base.c',
   'clock.c',
   'digest.c',
+  'ids.c',
   'io.c',
   'json.c',
   'keys.c',

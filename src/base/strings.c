@@ -90,6 +90,28 @@ bool pf_is_near_miss(const char *word, const char *meant)
            (swapped && !g_ascii_strcasecmp(word + 2, meant + 2));
 }
 
+/* GLib's patterns would also give ? a meaning. Only the last * ever needs to take more. */
+bool pf_fits_pattern(const char *pattern, const char *text)
+{
+    const char *after_star = NULL;
+    const char *taken = NULL;
+    while (*text) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            taken = text;
+        } else if (*pattern == *text) {
+            pattern++;
+            text++;
+        } else if (after_star) {
+            pattern = after_star;
+            text = ++taken;
+        } else {
+            return false;
+        }
+    }
+    return !pattern[strspn(pattern, "*")];
+}
+
 char *pf_substitute(const char *text, const char *from, const char *to)
 {
     GString *result = g_string_new(text);

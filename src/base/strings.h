@@ -18,6 +18,9 @@ const char *pf_nearest(const char *word, const char *const *candidates);
 /* Whether `word` is `meant` but for ASCII case and one letter added, lost, changed or swapped. */
 bool pf_is_near_miss(const char *word, const char *meant);
 
+/* Whether `text` fits `pattern`, in which * stands for any run of characters. */
+bool pf_fits_pattern(const char *pattern, const char *text);
+
 /* A copy of `text` with `to` in place of each `from`. */
 char *pf_substitute(const char *text, const char *from, const char *to);
 

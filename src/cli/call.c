@@ -28,6 +28,11 @@ const char *pf_call_get(const PfCall *call, PfOptionId option)
     return values ? values->pdata[values->len - 1] : NULL;
 }
 
+char **pf_call_all(const PfCall *call, PfOptionId option)
+{
+    return call->values[option] ? (char **)call->values[option]->pdata : NULL;
+}
+
 bool pf_call_number(const PfCall *call, PfOptionId option, int64_t *number, GError **error)
 {
     const char *value = pf_call_get(call, option);

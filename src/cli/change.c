@@ -88,8 +88,14 @@ static char *path_to_store(const PfCall *call, const char *file)
 cJSON *pf_run_add(PfCall *call, GError **error)
 {
     g_autoptr(GPtrArray) paths = pf_strings_new();
-    PF_EACH (char, file, call->values[PF_OPT_FILE])
-        g_ptr_array_add(paths, path_to_store(call, file));
+    PF_EACH (char, file, call->values[PF_OPT_FILE]) {
+        g_autofree char *path = path_to_store(call, file);
+        char *entry = pf_entry_format(path, pf_call_all(call, PF_OPT_IF),
+                                      pf_call_all(call, PF_OPT_UNLESS), error);
+        if (!entry)
+            return NULL;
+        g_ptr_array_add(paths, entry);
+    }
     PfEditKind kind = pf_call_get(call, PF_OPT_APPEND) ? PF_EDIT_APPEND : PF_EDIT_SET;
     return change_named(call, (PfEdit){.kind = kind, .paths = (char **)paths->pdata}, error);
 }

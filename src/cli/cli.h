@@ -32,10 +32,21 @@ typedef enum {
     PF_OPT_USING,
     PF_OPT_LIMIT,
     PF_OPT_ALLOW,
+    PF_OPT_IF,
+    PF_OPT_UNLESS,
+    PF_OPT_AGENTS,
+    PF_OPT_PERCENT,
+    PF_OPT_FROM,
+    PF_OPT_MARKDOWN,
+    PF_OPT_STRICT,
+    PF_OPT_GREP,
+    PF_OPT_SINCE,
+    PF_OPT_CONTAINING,
     PF_OPT_COUNT,
 } PfOptionId;
 
-#define PF_OPT(name) (1U << PF_OPT_##name)
+#define PF_OPTION(id) (UINT64_C(1) << (id))
+#define PF_OPT(name) PF_OPTION(PF_OPT_##name)
 #define PF_COMMON_OPTIONS (PF_OPT(HOME) | PF_OPT(STATE) | PF_OPT(JSON) | PF_OPT(HELP))
 
 typedef struct {
@@ -43,6 +54,7 @@ typedef struct {
     const char *value; /* what the help calls it, or NULL for a flag */
     const char *help;
     char letter;
+    bool repeats; /* each value counts, and not only the last */
 } PfOption;
 
 /* One use of a command. */
@@ -71,8 +83,8 @@ typedef struct {
     const char *summary;
     PfRun *run;     /* returns NULL with no error if it has printed all there is */
     PfPrint *print; /* a report whose "healthy" is false makes the exit status 1 */
-    unsigned options;
-    unsigned required;
+    uint64_t options;
+    uint64_t required;
     PfToolKind tool;
 } PfCommand;
 
@@ -87,6 +99,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PfCall, pf_call_clear)
 void pf_call_set(PfCall *call, PfOptionId option, const char *value);
 /* The last value given, "" for a flag, or NULL. */
 const char *pf_call_get(const PfCall *call, PfOptionId option);
+/* Each value given, or NULL. */
+char **pf_call_all(const PfCall *call, PfOptionId option);
 /* Leaves `*number` alone if the option was not given. */
 bool pf_call_number(const PfCall *call, PfOptionId option, int64_t *number, GError **error);
 /* The service, made on first use. */
@@ -143,6 +157,15 @@ PfRun pf_run_render;
 PfPrint pf_print_render;
 PfRun pf_run_log, pf_run_show, pf_run_diff, pf_run_forget;
 PfPrint pf_print_log, pf_print_diff, pf_print_forget;
+PfRun pf_run_trial_start, pf_run_trial_set, pf_run_trial_list, pf_run_trial_stop,
+    pf_run_trial_promote;
+PfPrint pf_print_trial_start, pf_print_trials, pf_print_trial_promote;
+PfRun pf_run_review;
+PfPrint pf_print_review;
+PfRun pf_run_restore;
+PfPrint pf_print_restore;
+PfRun pf_run_agents_set;
+PfPrint pf_print_agents_set;
 PfRun pf_run_exec, pf_run_mcp;
 
 /* inspect.c: build.json, with the problems of the home added, borrowing nothing. */

@@ -10,12 +10,12 @@ static char *spell(const PfOption *option)
                        option->value, NULL);
 }
 
-static void list_options(PfReport *out, unsigned options)
+static void list_options(PfReport *out, uint64_t options)
 {
     pf_report_table(out, "ll", "OPTION MEANING");
     for (unsigned i = 0; i < PF_OPT_COUNT; i++) {
         g_autofree char *spelling = spell(&pf_options[i]);
-        if (options & 1U << i) {
+        if (options & PF_OPTION(i)) {
             pf_report_cell(out, PF_ACCENT, "%s", spelling);
             pf_report_cell(out, PF_PLAIN, "%s", pf_options[i].help);
         }
@@ -48,7 +48,7 @@ static void print_help(PfReport *out, const cJSON *name)
     }
     g_autoptr(GString) required = g_string_new(NULL);
     for (unsigned i = 0; i < PF_OPT_COUNT; i++)
-        if (command->required & 1U << i)
+        if (command->required & PF_OPTION(i))
             g_string_append_printf(required, " --%s %s", pf_options[i].name, pf_options[i].value);
     pf_report_line(out, PF_BOLD, "Usage: prismfacet %s%s [OPTION]... %s", command->name,
                    required->str, command->arguments);
@@ -126,6 +126,6 @@ void pf_complete(char **words)
     else if (awaited == PF_OPT_COUNT && !command && *typed != '-')
         offer_commands(typed, name->str);
     for (unsigned i = 0; awaited == PF_OPT_COUNT && *typed == '-' && i < PF_OPT_COUNT; i++)
-        if ((PF_COMMON_OPTIONS | (command ? command->options : PF_OPT(VERSION))) & 1U << i)
+        if ((PF_COMMON_OPTIONS | (command ? command->options : PF_OPT(VERSION))) & PF_OPTION(i))
             offer(typed, "--", pf_options[i].name);
 }

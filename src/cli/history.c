@@ -149,6 +149,8 @@ void pf_print_diff(PfReport *out, const cJSON *report)
 cJSON *pf_run_forget(PfCall *call, GError **error)
 {
     int64_t count = 0;
+    if (!call->args[0] || !call->args[1])
+        return pf_fail_null(error, PF_ERROR_USAGE, "forget takes AGENT SESSION, or --containing");
     if (!pf_check_id("session", call->args[1], error) ||
         !pf_history_forget(history_of(call), call->args[0], call->args[1], &count, error))
         return NULL;

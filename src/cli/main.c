@@ -56,8 +56,10 @@ static bool parse(PfCall *call, int argc, char **argv, GPtrArray *words, GError 
 
 static const PfCommand *find_command(PfCall *call, char **words, GError **error)
 {
-    bool nested = words[1] && g_str_equal(words[0], "rules");
-    g_autofree char *name = g_strjoin(" ", words[0], nested ? words[1] : NULL, NULL);
+    g_autofree char *pair = g_strjoin(" ", words[0], words[1], NULL);
+    bool is_group = g_str_equal(words[0], "rules") || g_str_equal(words[0], "trial");
+    bool nested = words[1] && (is_group || pf_command_find(pair));
+    const char *name = nested ? pair : words[0];
     const PfCommand *command = pf_command_find(name);
     call->args = words + 1 + nested;
     if (command)
@@ -65,9 +67,9 @@ static const PfCommand *find_command(PfCall *call, char **words, GError **error)
     g_autoptr(GPtrArray) names = pf_strings_new();
     for (command = pf_commands; command->name; command++)
         pf_strings_add(names, "%s", command->name);
-    if (g_str_equal(name, "rules"))
-        return pf_fail_null(error, PF_ERROR_USAGE,
-                            "rules needs a verb, such as list, add or remove");
+    if (is_group && !nested)
+        return pf_fail_null(error, PF_ERROR_USAGE, "%s needs a verb, such as list or %s", name,
+                            *name == 'r' ? "add" : "start");
     return pf_fail_null(error, PF_ERROR_USAGE, "unknown command \"%s\"; did you mean \"%s\"?", name,
                         pf_nearest(name, (const char **)names->pdata));
 }
@@ -89,10 +91,10 @@ static bool check_arguments(const PfCall *call, const PfCommand *command, GError
 static bool check_options(const PfCall *call, const PfCommand *command, GError **error)
 {
     for (unsigned i = 0; i < PF_OPT_COUNT; i++) {
-        if (call->values[i] && !((command->options | PF_COMMON_OPTIONS) & 1U << i))
+        if (call->values[i] && !((command->options | PF_COMMON_OPTIONS) & PF_OPTION(i)))
             return pf_fail(error, PF_ERROR_USAGE, "%s does not take --%s", command->name,
                            pf_options[i].name);
-        if (!call->values[i] && (command->required & 1U << i))
+        if (!call->values[i] && (command->required & PF_OPTION(i)))
             return pf_fail(error, PF_ERROR_USAGE, "%s needs --%s", command->name,
                            pf_options[i].name);
     }

@@ -5,6 +5,7 @@ cli_sources = files(
   'commands.c',
   'diff.c',
   'exec.c',
+  'fields.c',
   'help.c',
   'history.c',
   'init.c',
@@ -18,6 +19,9 @@ cli_sources = files(
   'output.c',
   'render.c',
   'rendered.c',
+  'restore.c',
+  'review.c',
   'status.c',
   'tools.c',
+  'trial.c',
 )

@@ -18,12 +18,17 @@ static void describe_tool(const PfCommand *command, cJSON *tool)
     cJSON_AddFalseToObject(schema, "additionalProperties");
     for (unsigned i = 0; i < PF_OPT_COUNT; i++) {
         const PfOption *option = &pf_options[i];
-        if (command->required & 1U << i)
+        if (command->required & PF_OPTION(i))
             cJSON_AddItemToArray(required, cJSON_CreateString(option->name));
-        if (!(command->options & 1U << i))
+        if (!(command->options & PF_OPTION(i)))
             continue;
         cJSON *property = cJSON_AddObjectToObject(properties, option->name);
-        pf_json_put(property, "type", option->value ? "string" : "boolean");
+        if (option->repeats) {
+            pf_json_put_strv(property, "type", (char *[]){"string", "array", NULL});
+            pf_json_put(cJSON_AddObjectToObject(property, "items"), "type", "string");
+        } else {
+            pf_json_put(property, "type", option->value ? "string" : "boolean");
+        }
         pf_json_put(property, "description", option->help);
     }
 
@@ -48,8 +53,11 @@ static cJSON *call_tool(void *data, const char *tool, const cJSON *arguments, ch
     };
     for (PfOptionId id = 0; id < PF_OPT_COUNT; id++) {
         const cJSON *value = pf_json_get(arguments, pf_options[id].name);
-        if (value && !cJSON_IsFalse(value))
-            pf_call_set(&call, id, cJSON_IsString(value) ? value->valuestring : "");
+        g_auto(GStrv) strings = pf_json_to_strv(value);
+        if (cJSON_IsTrue(value))
+            pf_call_set(&call, id, "");
+        PF_EACH_STRING (string, strings)
+            pf_call_set(&call, id, string);
     }
     cJSON *report = command->run(&call, error);
     g_auto(PfReport) out = pf_report_new(false, 0);

@@ -3,6 +3,7 @@
 
 #include "compose/build.h"
 #include "compose/turn.h"
+#include "rules/choice.h"
 #include "source/confine.h"
 
 /* All is borrowed, and paths are absolute. */
@@ -19,6 +20,7 @@ typedef struct {
     const PfBounds *bounds;
     PfInputs *inputs;  /* every file is read through this */
     GPtrArray *routes; /* of PfRoute, in order; for a turn, only its own */
+    GArray *choices;   /* of PfChoice: what becomes of each entry */
     PfBuild *base;     /* for a turn */
     const PfTurn *turn;
 } PfRecipe;

@@ -11,6 +11,7 @@ core_sources += files(
   'markdown.c',
   'matcher.c',
   'outline.c',
+  'pattern.c',
   'projectcheck.c',
   'registry.c',
   'rulefiles.c',

@@ -2,6 +2,7 @@
 #include "compose/composer.h"
 
 #include "base/path.h"
+#include "compose/pattern.h"
 
 #define HEADER_FILE "prompts/HEADER.md"
 
@@ -54,21 +55,73 @@ static void protect_earlier(PfComposer *composer, const PfPart *repeat, const Pf
     }
 }
 
-static void add_match(PfComposer *composer, const PfRoute *route, const PfMatch *match)
+static PfPart *add_part(PfComposer *composer, const PfChoice *choice, const char *path)
 {
-    const char *home = composer->recipe->home;
-    for (guint i = 0; match->entries && i < match->entries->len && composer->size <= PF_MAX_PROMPT;
-         i++) {
-        const PfEntry *entry = match->entries->pdata[i];
-        PfPart *part = pf_build_add_part(composer->build, PF_SECTION_RULES, match->rule);
-        g_autofree char *path = pf_path_expand(home, entry->path);
-        g_auto(PfRead) read = pf_composer_read(composer, path, (PfConfinement){0});
-        part->path = g_strdup(pf_path_shorten(home, path));
-        part->by_message = route->by_message;
-        fill(composer, part, entry->path, &read);
-        if (part->status == PF_PART_REPEATED && read.text && read.placement.in_workspace)
-            protect_earlier(composer, part, read.file);
+    PfPart *part = pf_build_add_part(composer->build, PF_SECTION_RULES, choice->rule);
+    part->path = g_strdup(pf_path_shorten(composer->recipe->home, path));
+    part->by_message = choice->by_message;
+    return part;
+}
+
+static void add_file(PfComposer *composer, const PfChoice *choice, const char *written,
+                     const PfRead *read)
+{
+    PfPart *part = add_part(composer, choice, read->file->path);
+    fill(composer, part, written, read);
+    if (part->status == PF_PART_REPEATED && read->text && read->placement.in_workspace)
+        protect_earlier(composer, part, read->file);
+}
+
+/* A file of exactly the pattern's name wins, and with no match that one is missing. */
+static void add_files(PfComposer *composer, const PfChoice *choice, const char *written)
+{
+    g_autofree char *path = pf_path_expand(composer->recipe->home, written);
+    g_auto(PfRead) read = pf_composer_read(composer, path, (PfConfinement){0});
+    bool expands = !read.text && read.error->code == PF_ERROR_NOT_FOUND && pf_is_pattern(path);
+    g_autoptr(GPtrArray) matches =
+        expands ? pf_pattern_files(composer->recipe->inputs, path) : NULL;
+    if (!matches || !matches->len) {
+        add_file(composer, choice, written, &read);
+        return;
     }
+    for (guint i = 0; i < matches->len && composer->size <= PF_MAX_PROMPT; i++) {
+        g_auto(PfRead) match = pf_composer_read(composer, matches->pdata[i], (PfConfinement){0});
+        add_file(composer, choice, matches->pdata[i], &match);
+    }
+}
+
+static void add_left_out(PfComposer *composer, const PfChoice *choice)
+{
+    g_autofree char *path = pf_path_expand(composer->recipe->home, choice->entry->path);
+    pf_part_note(add_part(composer, choice, path), PF_PART_SKIPPED,
+                 choice->verdict == PF_FOR_TURNS ? "only a turn can get it, %s"
+                                                 : "left out by \"%s\"",
+                 choice->condition->text);
+}
+
+/* An entry whose conditions cannot be judged may be a rule that is needed, so it leaves a marker.
+ */
+static void add_undecided(PfComposer *composer, const PfChoice *choice)
+{
+    const PfEntry *entry = choice->entry;
+    g_autofree char *why =
+        entry->fault ? g_strdup(entry->fault)
+                     : g_strdup_printf(choice->verdict == PF_UNDECIDED ? "the router %s failed"
+                                                                       : "there is no router %s",
+                                       choice->condition->router);
+    g_autofree char *path = pf_path_expand(composer->recipe->home, entry->path);
+    PfPart *part = add_part(composer, choice, path);
+    pf_part_mark(part, "%s may be missing: its conditions cannot be judged, since %s",
+                 strrchr(path, '/') + 1, entry->fault ? "they are malformed" : why);
+    pf_part_note(part, PF_PART_MARKER, "%s", why);
+    pf_strings_add(composer->build->problems, "%s: %s: %s", choice->rule, entry->text, why);
+}
+
+/* What reads as a faulty condition may be part of a file's name. */
+static bool is_file_name(const PfComposer *composer, const char *text)
+{
+    g_autofree char *path = pf_path_expand(composer->recipe->home, text);
+    return pf_inputs_read(composer->recipe->inputs, path, PF_READ_SOURCE)->bytes;
 }
 
 static void add_failure(PfComposer *composer, const PfRoute *route)
@@ -85,10 +138,18 @@ static void add_failure(PfComposer *composer, const PfRoute *route)
 
 void pf_add_rules(PfComposer *composer, const PfSection *section)
 {
-    PF_EACH (PfRoute, route, composer->recipe->routes) {
-        if (route->failure)
-            add_failure(composer, route);
-        PF_EACH (PfMatch, match, route->matches)
-            add_match(composer, route, match);
+    const GArray *choices = composer->recipe->choices;
+    for (guint i = 0; i < choices->len && composer->size <= PF_MAX_PROMPT; i++) {
+        const PfChoice *choice = &g_array_index(choices, PfChoice, i);
+        if (choice->verdict == PF_ROUTE_FAILED)
+            add_failure(composer, choice->route);
+        else if (choice->verdict == PF_TAKEN)
+            add_files(composer, choice, choice->entry->path);
+        else if (choice->verdict == PF_LEFT_OUT || choice->verdict == PF_FOR_TURNS)
+            add_left_out(composer, choice);
+        else if (choice->verdict == PF_MALFORMED && is_file_name(composer, choice->entry->text))
+            add_files(composer, choice, choice->entry->text);
+        else
+            add_undecided(composer, choice);
     }
 }

@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "base/ids.h"
 #include "base/text.h"
-#include "config/ids.h"
 
 typedef struct PfEgo PfEgo; /* a shared, immutable value */
 

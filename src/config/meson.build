@@ -1,6 +1,5 @@
 core_sources += files(
   'ego.c',
   'home.c',
-  'ids.c',
   'settings.c',
 )

@@ -17,12 +17,13 @@ struct Setting {
     int64_t least;        /* a number's lowest value, or a string's shortest length */
 };
 
-static Reader read_string, read_number, read_paths, read_routers, read_agents;
+static Reader read_string, read_number, read_paths, read_routers, read_agents, read_fields;
 
-/* The first rows are the ones that an agent can also have for itself. */
-#define AGENT_SETTINGS 3
+/* An agent can have the first rows for itself, and only an agent has the very first. */
+#define AGENT_SETTINGS 4
 #define FIELD(name) offsetof(PfSettings, name)
 static const Setting settings_table[] = {
+    {"fields", read_fields, FIELD(all.fields), NULL, 0},
     {"workspace", read_string, FIELD(all.workspace), NULL, 1},
     {"layout", read_string, FIELD(all.layout), "\"default\"", 1},
     {"maxChars", read_number, FIELD(all.max_chars), NULL, 1},
@@ -87,20 +88,44 @@ static bool read_routers(const PfJson *json, const cJSON *node, const Setting *s
     return true;
 }
 
-/* Reads the first `count` rows of the table from `object`, with or without their defaults. */
-static bool read_object(const PfJson *json, const cJSON *object, size_t count, bool fill,
-                        void *target, GError **error)
+static bool read_fields(const PfJson *json, const cJSON *node, const Setting *setting, void *field,
+                        GError **error)
 {
+    if (!cJSON_IsObject(node))
+        return pf_json_fail(json, node, error, "expected an object for \"%s\"", setting->key);
+    GHashTable *fields = *(GHashTable **)field = pf_table_new((GDestroyNotify)g_strfreev);
+    for (const cJSON *member = node->child; member; member = member->next) {
+        char **keys = pf_json_to_strv(member);
+        g_autoptr(GError) bad_key = NULL;
+        g_hash_table_insert(fields, g_strdup(member->string), keys);
+        if (!keys || g_strv_contains((const char **)keys, ""))
+            return pf_json_fail(json, member, error,
+                                "expected a string or a list of strings for \"%s\"; [] is no key",
+                                member->string);
+        if (!pf_check_keys(keys, &bad_key))
+            return pf_json_fail(json, member, error, "%s", bad_key->message);
+    }
+    return true;
+}
+
+/* Reads an agent's rows of the table from `object`, or else the whole file's with their defaults.
+ */
+static bool read_object(const PfJson *json, const cJSON *object, bool of_agent, void *target,
+                        GError **error)
+{
+    const Setting *first = settings_table + !of_agent;
+    const Setting *end =
+        settings_table + (of_agent ? AGENT_SETTINGS : G_N_ELEMENTS(settings_table));
     const char *known[G_N_ELEMENTS(settings_table) + 1] = {0};
-    for (size_t i = 0; i < count; i++)
-        known[i] = settings_table[i].key;
+    for (const Setting *setting = first; setting < end; setting++)
+        known[setting - first] = setting->key;
     if (object && !pf_json_check_keys(json, object, known, error))
         return false;
 
-    for (const Setting *setting = settings_table; setting < settings_table + count; setting++) {
+    for (const Setting *setting = first; setting < end; setting++) {
         const cJSON *node = pf_json_get(object, setting->key);
         g_autoptr(cJSON) fallback = NULL;
-        if (!node && fill && setting->fallback)
+        if (!node && !of_agent && setting->fallback)
             node = fallback = cJSON_Parse(setting->fallback);
         if (node && !setting->read(json, node, setting, (char *)target + setting->offset, error))
             return false;
@@ -113,6 +138,7 @@ static void agent_clear(void *data)
     PfAgentSettings *agent = data;
     g_free(agent->workspace);
     g_free(agent->layout);
+    g_clear_pointer(&agent->fields, g_hash_table_unref);
 }
 
 static bool read_agents(const PfJson *json, const cJSON *node, const Setting *setting, void *field,
@@ -129,7 +155,7 @@ static bool read_agents(const PfJson *json, const cJSON *node, const Setting *se
                                 member->string);
         PfAgentSettings *agent = pf_new(PfAgentSettings, agent_clear);
         pf_id_table_add(*(PfIdTable **)field, member->string, agent);
-        if (!read_object(json, member, AGENT_SETTINGS, false, agent, error))
+        if (!read_object(json, member, true, agent, error))
             return false;
     }
     return true;
@@ -155,6 +181,18 @@ static bool check_clashes(const PfJson *json, const PfSettings *settings, GError
     return true;
 }
 
+static bool check_fields(const PfJson *json, const PfSettings *settings, GError **error)
+{
+    const cJSON *agent;
+    const cJSON *field;
+    cJSON_ArrayForEach (agent, pf_json_get(json->root, "agents"))
+        cJSON_ArrayForEach (field, pf_json_get(agent, "fields"))
+            if (!g_strv_contains((const char **)settings->ego_fields, field->string))
+                return pf_json_fail(json, field, error, "\"%.64s\" is not one of \"egoFields\"",
+                                    field->string);
+    return true;
+}
+
 static void settings_clear(void *data)
 {
     PfSettings *settings = data;
@@ -176,8 +214,8 @@ PfSettings *pf_settings_parse(const PfText *text, GError **error)
     settings->agents = pf_id_table_new();
     settings->given = pf_strings_new();
     bool ok = (!text || pf_json_parse_object(&json, PF_SETTINGS_FILE, text, error)) &&
-              read_object(&json, json.root, G_N_ELEMENTS(settings_table), true, settings, error) &&
-              check_clashes(&json, settings, error);
+              read_object(&json, json.root, false, settings, error) &&
+              check_clashes(&json, settings, error) && check_fields(&json, settings, error);
     for (const cJSON *member = ok && text ? json.root->child : NULL; member; member = member->next)
         if (!cJSON_IsNull(member))
             g_ptr_array_add(settings->given, g_strdup(member->string));
@@ -199,6 +237,12 @@ PfAgentSettings pf_settings_for(const PfSettings *settings, const char *agent)
         own->layout ? own->layout : settings->all.layout,
         own->max_chars ? own->max_chars : settings->all.max_chars,
     };
+}
+
+char **pf_settings_fixed_keys(const PfSettings *settings, const char *agent, const char *field)
+{
+    const PfAgentSettings *own = pf_id_table_get(settings->agents, agent);
+    return own && own->fields ? g_hash_table_lookup(own->fields, field) : NULL;
 }
 
 PfBuiltin pf_settings_builtin(const PfSettings *settings, const char *router)

@@ -1,21 +1,18 @@
 /* prismfacet.json. */
 #pragma once
 
+#include "base/ids.h"
+#include "base/keys.h"
 #include "base/text.h"
-#include "config/ids.h"
 
 #define PF_SETTINGS_FILE "prismfacet.json"
-
-/* The routers that are there whatever the settings say. */
-#define PF_ALWAYS "always"
-#define PF_AGENT_ID "agent-id"
-#define PF_MENTION "mention"
 
 /* What one agent can have for itself. NULL or 0 means not set. */
 typedef struct {
     char *workspace;
     char *layout;
     int64_t max_chars;
+    GHashTable *fields; /* by ego field, the keys that count whatever the ego file says */
 } PfAgentSettings;
 
 /* A shared, immutable value. Paths are as written. */
@@ -42,6 +39,9 @@ PfSettings *pf_settings_parse(const PfText *text, GError **error);
 
 /* What holds for `agent`. The strings are borrowed. */
 PfAgentSettings pf_settings_for(const PfSettings *settings, const char *agent);
+
+/* The keys that the settings fix for this ego field of `agent`, or NULL. Borrowed. */
+char **pf_settings_fixed_keys(const PfSettings *settings, const char *agent, const char *field);
 
 /* The kinds of router that need no file. Those up to PF_BUILTIN_EGO are the shipped ones. */
 typedef enum {

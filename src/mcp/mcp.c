@@ -46,14 +46,17 @@ static bool check_arguments(const cJSON *schema, const cJSON *arguments, GError 
 {
     const cJSON *item;
     cJSON_ArrayForEach (item, arguments) {
-        const char *type =
-            pf_json_string(pf_json_get(pf_json_get(schema, "properties"), item->string), "type");
+        const cJSON *type =
+            pf_json_get(pf_json_get(pf_json_get(schema, "properties"), item->string), "type");
         if (!type)
             return pf_fail(error, PF_ERROR_USAGE, "unknown argument \"%.64s\"", item->string);
-        if (!cJSON_IsNull(item) &&
-            !(g_str_equal(type, "string") ? cJSON_IsString(item) : cJSON_IsBool(item)))
+        g_auto(GStrv) strings = pf_json_to_strv(item);
+        bool fits = cJSON_IsArray(type)                        ? strings != NULL
+                    : g_str_equal(type->valuestring, "string") ? cJSON_IsString(item)
+                                                               : cJSON_IsBool(item);
+        if (!fits && !cJSON_IsNull(item))
             return pf_fail(error, PF_ERROR_USAGE, "the argument \"%s\" must be a %s", item->string,
-                           type);
+                           cJSON_IsArray(type) ? "string or a list of strings" : type->valuestring);
     }
     cJSON_ArrayForEach (item, pf_json_get(schema, "required"))
         if (!pf_json_get(arguments, item->valuestring))

@@ -1,4 +1,5 @@
 core_sources += files(
+  'choice.c',
   'delta.c',
   'edit.c',
   'entry.c',

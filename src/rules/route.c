@@ -43,7 +43,7 @@ const PfRoute *pf_routes_find(const GPtrArray *routes, const char *name)
     return NULL;
 }
 
-void pf_routes_choose(GPtrArray *routes, const PfRules *rules)
+void pf_routes_look_up(GPtrArray *routes, const PfRules *rules)
 {
     PF_EACH (PfRoute, route, routes) {
         PF_EACH (PfMatch, match, route->matches) {

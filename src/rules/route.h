@@ -1,4 +1,4 @@
-/* Routes: which rules, and which of their entries, the keys of one agent or turn come to. */
+/* Routes: the keys that each router gave for one agent or turn, and the rules of those keys. */
 #pragma once
 
 #include "rules/entry.h"
@@ -28,5 +28,5 @@ GPtrArray *pf_routes_new(void);
 /* The route of the router `name`, or NULL. */
 const PfRoute *pf_routes_find(const GPtrArray *routes, const char *name);
 
-/* Gives each match of `routes` the entries of its rule. It depends on nothing else. */
-void pf_routes_choose(GPtrArray *routes, const PfRules *rules);
+/* Gives each match of `routes` the entries of its rule. */
+void pf_routes_look_up(GPtrArray *routes, const PfRules *rules);

@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "base/json.h"
+#include "rules/entry.h"
 
 /* The text is OPENING, then `  "name": value,\n` for each rule, less the last comma, then "}\n". */
 #define OPENING "{\n"
@@ -295,6 +296,42 @@ GPtrArray *pf_rules_keys(const PfRules *rules, const char *router)
         g_ptr_array_add(keys, g_strdup(name + strlen(prefix)));
     }
     return keys;
+}
+
+static void add_condition_keys(GPtrArray *keys, char *const *lines, const char *router)
+{
+    g_autoptr(GPtrArray) entries = pf_entries_parse(lines);
+    PF_EACH (PfEntry, entry, entries)
+        PF_EACH (PfCondition, condition, entry->conditions)
+            if (g_str_equal(condition->router, router))
+                g_ptr_array_add(keys, g_strdup(condition->key));
+}
+
+GPtrArray *pf_rules_condition_keys(const PfRules *rules, const char *router)
+{
+    GPtrArray *keys = pf_strings_new();
+    g_autofree char *prefix = g_strconcat(router, ":", NULL);
+    size_t index = 0;
+    for (const char *at = rules->text->str; (at = strstr(at, prefix));) {
+        while (start_of(rules, index + 1) <= (size_t)(at - rules->text->str))
+            index++;
+        if (at++ == line_at(rules, index).str + 1) /* the rule's own name */
+            continue;
+        g_auto(GStrv) lines = pf_rules_paths(rules, index);
+        add_condition_keys(keys, lines, router);
+        at = line_at(rules, index).str + line_at(rules, index).len;
+    }
+    pf_strings_sort_unique(keys);
+    return keys;
+}
+
+bool pf_rules_use_router(const PfRules *rules, const char *router)
+{
+    g_autofree char *prefix = g_strconcat(router, ":", NULL);
+    if (pf_rules_have_prefix(rules, prefix))
+        return true;
+    g_autoptr(GPtrArray) keys = pf_rules_condition_keys(rules, router);
+    return keys->len;
 }
 
 static int compare_deltas(const void *a, const void *b)

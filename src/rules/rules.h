@@ -31,6 +31,10 @@ char **pf_rules_get(const PfRules *rules, const char *name);
 bool pf_rules_have_prefix(const PfRules *rules, const char *prefix);
 /* The name of a rule that is `prefix`, then `rest` in any letter case; or NULL. */
 char *pf_rules_find_any_case(const PfRules *rules, const char *prefix, const char *rest);
+/* The keys of the conditions on `router`, sorted. It takes a quick pass over all the rules. */
+GPtrArray *pf_rules_condition_keys(const PfRules *rules, const char *router);
+/* Whether a rule, or a condition in one, depends on `router`. */
+bool pf_rules_use_router(const PfRules *rules, const char *router);
 /* The keys that `router` has rules for, sorted. */
 GPtrArray *pf_rules_keys(const PfRules *rules, const char *router);
 

@@ -14,10 +14,7 @@ bool pf_check_rule_name(const PfSnapshot *snapshot, const char *name, GError **e
     if (!pf_rule_check_name(name, error))
         return false;
     g_autofree char *router = g_strndup(name, strcspn(name, ":"));
-    const char *const *known = pf_snapshot_router_names(snapshot);
-    return g_strv_contains(known, router) ||
-           pf_fail(error, PF_ERROR_INVALID, "unknown router \"%s\"; did you mean \"%s\"?", router,
-                   pf_nearest(router, known));
+    return pf_snapshot_check_router(snapshot, router, error);
 }
 
 static bool check_allowed(const PfCaller *caller, const char *name, GError **error)
@@ -45,7 +42,7 @@ bool pf_authorize_edits(const PfSnapshot *snapshot, const PfCaller *caller, cons
             return false;
         PF_EACH_STRING (path, adds ? edit->paths : NULL) {
             if (g_hash_table_add(checked, (char *)path) &&
-                !pf_snapshot_check_path(snapshot, path, caller->confined, error)) {
+                !pf_snapshot_check_entry(snapshot, path, caller->confined, error)) {
                 g_prefix_error(error, "%s%s", count > 1 ? edit->name : "", count > 1 ? ": " : "");
                 return false;
             }

@@ -26,7 +26,7 @@ static void examine_rules(const PfSnapshot *snapshot, GPtrArray *problems)
         PF_EACH_STRING (path, paths) {
             g_autoptr(GError) error = NULL;
             if (g_hash_table_add(seen, g_strdup(path)) &&
-                !pf_snapshot_check_path(snapshot, path, false, &error))
+                !pf_snapshot_check_entry(snapshot, path, false, &error))
                 pf_strings_add(problems, "%s", error->message);
         }
     }

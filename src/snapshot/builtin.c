@@ -41,9 +41,9 @@ static const char *misspelling_of(const PfSnapshot *snapshot, const char *field,
         if (!pf_is_near_miss(member->string, field) ||
             g_strv_contains(pf_snapshot_router_names(snapshot), member->string))
             continue;
-        g_autofree char *prefix = g_strconcat(field, ":", NULL);
-        bool has_rules = pf_rules_have_prefix(snapshot->parts.rules, prefix);
-        return has_rules || strlen(field) > SHORT_WORD ? member->string : NULL;
+        bool counts =
+            strlen(field) > SHORT_WORD || pf_rules_use_router(snapshot->parts.rules, field);
+        return counts ? member->string : NULL;
     }
     return NULL;
 }

@@ -88,6 +88,7 @@ static PfBuild *compose_route(const Check *check, PfRoute *route, PfBuild *base,
     PfSection section = {.kind = PF_SECTION_RULES};
     g_ptr_array_add(sections, &section);
     pf_auto(PfInputs) inputs = pf_inputs_new(check->snapshot->parts.home->sources);
+    g_autoptr(GArray) choices = pf_choose_all(routes);
     PfRecipe recipe = {
         .agent = base ? base->agent : "any",
         .home = check->snapshot->parts.home->folder,
@@ -96,6 +97,7 @@ static PfBuild *compose_route(const Check *check, PfRoute *route, PfBuild *base,
         .bounds = check->snapshot->parts.setup->bounds,
         .inputs = inputs,
         .routes = routes,
+        .choices = choices,
         .base = base,
     };
     return pf_compose(&recipe, error);

@@ -64,6 +64,21 @@ static GPtrArray *ask_routers(const PfSnapshot *snapshot, const PfRequest *reque
     return g_steal_pointer(&answers);
 }
 
+static PfRoute *route_one(const PfSnapshot *snapshot, const PfRequest *request, const char *name,
+                          const PfAnswer *answer)
+{
+    char **fixed = pf_settings_fixed_keys(pf_snapshot_settings(snapshot), request->agent, name);
+    if (fixed)
+        return pf_route_new(name, fixed);
+    if (!answer)
+        return pf_builtin_route(snapshot, name, request->agent, request->turn);
+    PfRoute *route = pf_route_new(name, answer->keys);
+    route->failure = g_strdup(answer->failure);
+    route->lost = !answer->keys;
+    route->by_message = request->turn;
+    return route;
+}
+
 static GPtrArray *route(const PfSnapshot *snapshot, const PfRequest *request,
                         const GPtrArray *answers)
 {
@@ -71,17 +86,9 @@ static GPtrArray *route(const PfSnapshot *snapshot, const PfRequest *request,
     PF_EACH (char, name, snapshot->order) {
         if (pf_snapshot_is_turn_router(snapshot, name) != (request->turn != NULL))
             continue;
-        const PfAnswer *answer = find_answer(answers, name);
-        PfRoute *next = answer ? pf_route_new(name, answer->keys)
-                               : pf_builtin_route(snapshot, name, request->agent, request->turn);
-        if (answer) {
-            next->failure = g_strdup(answer->failure);
-            next->lost = !answer->keys;
-            next->by_message = request->turn;
-        }
-        g_ptr_array_add(routes, next);
+        g_ptr_array_add(routes, route_one(snapshot, request, name, find_answer(answers, name)));
     }
-    pf_routes_choose(routes, snapshot->parts.rules);
+    pf_routes_look_up(routes, snapshot->parts.rules);
     return routes;
 }
 
@@ -100,7 +107,8 @@ static size_t weigh(const PfInputs *inputs, const char *workspace)
 {
     size_t weight = 4096;
     PF_EACH (PfFile, file, pf_inputs_files(inputs))
-        weight += workspace && pf_path_below(workspace, file->path) ? 2048 + pf_file_weight(file) : 512;
+        weight +=
+            workspace && pf_path_below(workspace, file->path) ? 2048 + pf_file_weight(file) : 512;
     return weight;
 }
 
@@ -113,6 +121,11 @@ static PfBuild *build(const PfSnapshot *snapshot, const PfRequest *request,
     PfAgentSettings own = pf_settings_for(settings, request->agent);
     g_autofree char *workspace = workspace_of(home, own.workspace, request);
     g_autoptr(GPtrArray) routes = route(snapshot, request, composition->answers);
+    g_autoptr(GArray) choices = pf_choose(&(PfKeys){
+        .base = request->turn ? request->base->routes : routes,
+        .turn = request->turn ? routes : NULL,
+        .turn_routers = (const char **)snapshot->turn_names->pdata,
+    });
     PfRecipe recipe = {
         .agent = request->agent,
         .home = home,
@@ -126,6 +139,7 @@ static PfBuild *build(const PfSnapshot *snapshot, const PfRequest *request,
         .bounds = setup->bounds,
         .inputs = composition->inputs,
         .routes = routes,
+        .choices = choices,
         .base = request->base,
         .turn = request->turn,
     };

@@ -7,8 +7,7 @@
 
 static bool has_rules(const char *router, const void *rules)
 {
-    g_autofree char *prefix = g_strconcat(router, ":", NULL);
-    return rules && pf_rules_have_prefix(rules, prefix);
+    return rules && pf_rules_use_router(rules, router);
 }
 
 /* Erases what is kept under "KIND ROUTER ..." for each router that is not in force. */

@@ -30,6 +30,11 @@ static const PfMatcher *matcher_of(PfMentions *mentions)
     PF_LOCK(&mentions->lock);
     if (!mentions->matcher) {
         mentions->phrases = pf_rules_keys(mentions->rules, PF_MENTION);
+        g_autoptr(GPtrArray) conditions = pf_rules_condition_keys(mentions->rules, PF_MENTION);
+        PF_EACH (char, key, conditions)
+            if (!strchr(key, '*') && strlen(key) <= PF_MAX_NAME)
+                g_ptr_array_add(mentions->phrases, g_strdup(key));
+        pf_strings_sort_unique(mentions->phrases);
         mentions->matcher = pf_matcher_new();
         PF_EACH (char, phrase, mentions->phrases)
             pf_matcher_add(mentions->matcher, phrase);

@@ -1,4 +1,4 @@
-/* The phrases of one set of rules' mention rules. Private to snapshot/. */
+/* The phrases that mention rules, and conditions on a mention, look for. Private to snapshot/. */
 #pragma once
 
 #include "rules/rules.h"

@@ -1,5 +1,6 @@
-/* Whether a rule may point at a path. */
+/* Whether a rule may have an entry. */
 #include "base/path.h"
+#include "compose/pattern.h"
 #include "snapshot/private.h"
 
 /* Judged on the text alone, so that the answer says nothing about what exists out there. */
@@ -24,8 +25,8 @@ static bool refuse_outside(const PfSnapshot *snapshot, const char *written, GErr
                    written, roots);
 }
 
-bool pf_snapshot_check_path(const PfSnapshot *snapshot, const char *written, bool confined,
-                            GError **error)
+static bool check_file(const PfSnapshot *snapshot, const char *written, bool confined,
+                       GError **error)
 {
     if (!*written || !pf_is_plain(written))
         return pf_fail(error, PF_ERROR_INVALID,
@@ -48,4 +49,59 @@ bool pf_snapshot_check_path(const PfSnapshot *snapshot, const char *written, boo
     return pf_fail(error, (PfError)fault->code == PF_ERROR_FAILED ? PF_ERROR_INVALID : fault->code,
                    "%.300s: %s", pf_path_shorten(snapshot->parts.home->folder, written),
                    fault->message);
+}
+
+static bool check_path(const PfSnapshot *snapshot, const char *written, bool confined,
+                       GError **error)
+{
+    g_autoptr(GError) fault = NULL;
+    if (check_file(snapshot, written, confined, &fault))
+        return true;
+    if (fault->code != PF_ERROR_NOT_FOUND || !pf_is_pattern(written)) {
+        bool hints = fault->code == PF_ERROR_NOT_FOUND && pf_path_hints_at_condition(written);
+        return pf_fail(error, (PfError)fault->code, "%s%s", fault->message,
+                       hints ? "; a condition is \"if ROUTER:KEY\" or \"unless ROUTER:KEY\"" : "");
+    }
+    pf_auto(PfInputs) inputs = pf_inputs_new(snapshot->parts.home->sources);
+    g_autofree char *pattern = pf_path_expand(snapshot->parts.home->folder, written);
+    g_autoptr(GPtrArray) matches = pf_pattern_files(inputs, pattern);
+    PF_EACH (char, match, matches)
+        if (!check_file(snapshot, match, confined, error))
+            return false;
+    return matches->len || pf_fail(error, PF_ERROR_NOT_FOUND, "%s", fault->message);
+}
+
+bool pf_snapshot_check_router(const PfSnapshot *snapshot, const char *name, GError **error)
+{
+    const char *const *known = pf_snapshot_router_names(snapshot);
+    return g_strv_contains(known, name) ||
+           pf_fail(error, PF_ERROR_INVALID, "unknown router \"%s\"; did you mean \"%s\"?", name,
+                   pf_nearest(name, known));
+}
+
+static bool check_conditions(const PfSnapshot *snapshot, const PfEntry *entry, GError **error)
+{
+    if (entry->fault)
+        return pf_fail(error, PF_ERROR_INVALID, "%s", entry->fault);
+    PF_EACH (PfCondition, condition, entry->conditions) {
+        if (!pf_snapshot_check_router(snapshot, condition->router, error))
+            return false;
+        if (!pf_is_plain(condition->key) || strlen(condition->key) > PF_MAX_NAME)
+            return pf_fail(error, PF_ERROR_INVALID,
+                           "a key has at most %d bytes of UTF-8 and no control character",
+                           PF_MAX_NAME);
+    }
+    return true;
+}
+
+bool pf_snapshot_check_entry(const PfSnapshot *snapshot, const char *text, bool confined,
+                             GError **error)
+{
+    pf_auto(PfEntry) entry = pf_entry_parse(text);
+    g_autoptr(GError) fault = NULL;
+    if (check_conditions(snapshot, entry, &fault))
+        return check_path(snapshot, entry->path, confined, error);
+    /* What reads as a faulty condition may be part of a file's name. */
+    return check_file(snapshot, text, confined, NULL) ||
+           pf_fail(error, PF_ERROR_INVALID, "%.300s: %s", text, fault->message);
 }

@@ -24,6 +24,7 @@ struct PfSnapshot {
     uint64_t serial;
     PfParts parts;
     GPtrArray *order;        /* the name of every router, built in or not */
+    GPtrArray *turn_names;   /* those of them that route on the turn */
     GPtrArray *base_routers; /* the drop-in PfRouters, in that order */
     GPtrArray *turn_routers;
 };

@@ -5,6 +5,7 @@ static void snapshot_clear(void *data)
     PfSnapshot *snapshot = data;
     const PfParts *parts = &snapshot->parts;
     g_ptr_array_unref(snapshot->order);
+    g_ptr_array_unref(snapshot->turn_names);
     g_ptr_array_unref(snapshot->base_routers);
     g_ptr_array_unref(snapshot->turn_routers);
     void *values[] = {parts->setup,    parts->revision, parts->rules, parts->mentions,
@@ -35,6 +36,9 @@ static void arrange_routers(PfSnapshot *snapshot)
 
     PF_EACH (char, name, snapshot->order) {
         PfRouter *router = pf_snapshot_dropin(snapshot, name);
+        PfBuiltin kind = pf_settings_builtin(settings, name);
+        if (router ? pf_router_wants_turn(router) : kind >= PF_BUILTIN_MENTION)
+            pf_strings_add(snapshot->turn_names, "%s", name);
         if (router)
             g_ptr_array_add(pf_router_wants_turn(router) ? snapshot->turn_routers
                                                          : snapshot->base_routers,
@@ -49,6 +53,7 @@ PfSnapshot *pf_snapshot_new(PfParts parts)
         pf_serial(),
         {pf_ref(parts.home), pf_ref(parts.setup), pf_ref(parts.revision), pf_ref(parts.rules),
          pf_ref(parts.mentions), pf_ref(parts.ego_file), pf_ref(parts.routers)},
+        pf_strings_new(),
         pf_strings_new(),
         g_ptr_array_new(),
         g_ptr_array_new(),
@@ -155,10 +160,7 @@ PfRouter *pf_snapshot_dropin(const PfSnapshot *snapshot, const char *name)
 
 bool pf_snapshot_is_turn_router(const PfSnapshot *snapshot, const char *name)
 {
-    const PfRouter *router = pf_snapshot_dropin(snapshot, name);
-    PfBuiltin kind = pf_settings_builtin(pf_snapshot_settings(snapshot), name);
-    return router ? pf_router_wants_turn(router)
-                  : kind == PF_BUILTIN_MENTION || kind == PF_BUILTIN_CONTEXT;
+    return g_ptr_array_find_with_equal_func(snapshot->turn_names, name, g_str_equal, NULL);
 }
 
 void pf_snapshot_tidy(const PfSnapshot *snapshot)

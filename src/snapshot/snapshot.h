@@ -42,9 +42,11 @@ typedef enum {
 /* The ids in the settings, the ego file, the agent-id rules and the modules' lists, sorted. */
 GPtrArray *pf_snapshot_agents(const PfSnapshot *snapshot, PfRunPolicy run);
 
-/* Whether a rule may point at `written`; if `confined`, only into the roots. The error names it. */
-bool pf_snapshot_check_path(const PfSnapshot *snapshot, const char *written, bool confined,
-                            GError **error);
+/* Whether there is a router of that name. */
+bool pf_snapshot_check_router(const PfSnapshot *snapshot, const char *name, GError **error);
+/* Whether a rule may have this entry; if `confined`, only into the roots. The error names it. */
+bool pf_snapshot_check_entry(const PfSnapshot *snapshot, const char *text, bool confined,
+                             GError **error);
 
 /* Stops the routers' spare helpers. Call every second or so. */
 void pf_snapshot_tidy(const PfSnapshot *snapshot);

@@ -228,6 +228,35 @@ static void give_up(PfSources *sources, Entry *entry, PfObservation *seen)
     entry->last->settled = false;
 }
 
+static PfFile *current(PfSources *sources, const char *path, PfReadKind kind, Freshness *freshness);
+
+static bool was_read(PfSources *sources, const char *path)
+{
+    PF_LOCK(&sources->lock);
+    return g_hash_table_contains(sources->entries[PF_READ_SOURCE], path);
+}
+
+/* Whether a prompt file that has left the listing of `folder` was only away for a save. */
+static bool has_come_back(PfSources *sources, const char *folder, const PfText *before,
+                          const PfText *now)
+{
+    g_auto(GStrv) names = pf_text_equal(before, now) ? NULL : g_strsplit(before->str, "/", -1);
+    const char *rest = now->str;
+    PF_EACH_STRING (name, names) {
+        g_autofree char *listed = g_strconcat(name, "/", NULL);
+        while (*rest && strcmp(rest, listed) < 0) /* both lists are sorted */
+            rest = strchr(rest, '/') + 1;
+        g_autofree char *path =
+            *name && !g_str_has_prefix(rest, listed) ? g_build_filename(folder, name, NULL) : NULL;
+        pf_auto(PfFile) file = path && was_read(sources, path)
+                                   ? current(sources, path, PF_READ_SOURCE, &(Freshness){0})
+                                   : NULL;
+        if (file && !pf_file_is_missing(file))
+            return true;
+    }
+    return false;
+}
+
 static Freshness refresh(PfSources *sources, Entry *entry, const char *path, PfReadKind kind,
                          int64_t asked)
 {
@@ -240,6 +269,10 @@ static Freshness refresh(PfSources *sources, Entry *entry, const char *path, PfR
                           entry->expected ? entry->expected : had);
         /* Editors rename a file away before they write the new one. */
         bool vanished = had && pf_file_is_missing(seen->file);
+        if (kind == PF_READ_LISTING && had && seen->file->bytes &&
+            pf_now() < asked + SAVE_PATIENCE &&
+            has_come_back(sources, path, had, seen->file->bytes))
+            continue;
         /* If `partial` is a guess, the save may be over and the old version stale: wait longer. */
         int64_t deadline = seen->guessed ? asked + PF_STILL_TIME + 2 * STILL_POLL
                                          : MIN(asked, seen->since) + SAVE_PATIENCE;

@@ -88,7 +88,9 @@ static void compose(const PfTurn *turn)
     PfMatch *match = ((PfRoute *)routes->pdata[0])->matches->pdata[0];
     match->entries = turn ? NULL : pf_entries_parse((char *[]){"a", NULL});
 
-    PfRecipe recipe = {"ada", home, "f", layout, NULL, "\n\n", 100, 300, 3, bounds, inputs, routes};
+    g_autoptr(GArray) choices = pf_choose_all(routes);
+    PfRecipe recipe = {"ada", home, "f",    layout, NULL,   "\n\n", 100,
+                       300,   3,    bounds, inputs, routes, choices};
     pf_auto(PfBuild) base = recipe.base = pf_compose(&recipe, NULL);
     recipe.turn = turn;
     pf_auto(PfBuild) build = turn ? pf_compose(&recipe, NULL) : pf_ref(base);

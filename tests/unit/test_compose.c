@@ -75,6 +75,7 @@ static void for_random_turns(const char *home, void (*check)(const PfRecipe *, c
     g_ptr_array_add(routes, pf_route_new("always", (char *[]){"always", NULL}));
     PfMatch *match = ((PfRoute *)routes->pdata[0])->matches->pdata[0];
     match->entries = pf_entries_parse((char *[]){"rule.md", NULL});
+    g_autoptr(GArray) choices = pf_choose_all(routes);
     put_file(home, "w/MEMORY.md", "|Project|File|\n|-|-|\n|one|1.md|\n|two|2.md|\n");
 
     for (int round = 0; round < 400; round++) {
@@ -97,7 +98,8 @@ static void for_random_turns(const char *home, void (*check)(const PfRecipe *, c
                            .history_window = 5,
                            bounds,
                            inputs,
-                           routes};
+                           routes,
+                           choices};
         pf_auto(PfBuild) base = recipe.base = pf_compose(&recipe, NULL);
         pf_auto(PfTurn) turn = random_turn(rand);
         recipe.turn = turn;

@@ -9,6 +9,9 @@
 /* Whether `id` can name a folder of the mount. `what` is "agent" or "session". */
 bool pf_check_id(const char *what, const char *id, GError **error);
 
+/* pf_fits_pattern(), in any letter case. */
+bool pf_id_fits_pattern(const char *pattern, const char *id);
+
 /* Shared values by agent id, as one file has them. A shared value, immutable once filled. */
 typedef struct PfIdTable PfIdTable;
 

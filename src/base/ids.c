@@ -1,4 +1,4 @@
-#include "config/ids.h"
+#include "base/ids.h"
 
 struct PfIdTable {
     GPtrArray *ids;
@@ -27,6 +27,13 @@ static char *lower_case(const char *id)
     for (; *id; id = g_utf8_next_char(id))
         g_string_append_unichar(lower, g_unichar_tolower(g_utf8_get_char(id)));
     return g_string_free(lower, false);
+}
+
+bool pf_id_fits_pattern(const char *pattern, const char *id)
+{
+    g_autofree char *lower_pattern = lower_case(pattern);
+    g_autofree char *lower_id = lower_case(id);
+    return pf_fits_pattern(lower_pattern, lower_id);
 }
 
 static void table_clear(void *data)
