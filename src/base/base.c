@@ -1,12 +1,14 @@
 #include "base/base.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <stdalign.h>
 #include <stddef.h>
 #include <unistd.h>
 
 #define SPIN 60 /* microseconds */
+#define LOAD_CHECK_GAP PF_MS
 
 void pf_error_set(GError **error, PfError code, const char *format, ...)
 {
@@ -129,9 +131,28 @@ void pf_cond_wait_for(pthread_cond_t *cond, pthread_mutex_t *mutex, int64_t dura
     pthread_cond_clockwait(cond, mutex, CLOCK_MONOTONIC, &until);
 }
 
+/* Whether every thread that wants to run has a core, going by the kernel's count of them. */
+static bool has_spare_core(void)
+{
+    static _Thread_local int64_t checked;
+    static _Thread_local bool spare;
+    static _Atomic long cores;
+    int64_t now = pf_now();
+    if (now - checked < LOAD_CHECK_GAP)
+        return spare;
+    checked = now;
+    cores = cores ? cores : sysconf(_SC_NPROCESSORS_ONLN);
+    char text[128] = "";
+    pf_autofd int fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    const char *slash = read(fd, text, sizeof text - 1) > 0 ? strchr(text, '/') : NULL;
+    const char *running = slash ? memrchr(text, ' ', (size_t)(slash - text)) : NULL;
+    spare = running && strtol(running, NULL, 10) <= cores;
+    return spare;
+}
+
 bool pf_spin(int64_t since)
 {
-    if (pf_now() - since > SPIN)
+    if (pf_now() - since > SPIN || !has_spare_core())
         return false;
     sched_yield();
     return true;

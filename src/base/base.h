@@ -84,7 +84,8 @@ void pf_cond_wait_for(pthread_cond_t *cond, pthread_mutex_t *mutex, int64_t dura
 
 /*
  * Waking a thread costs more than a quick answer takes. So in the first microseconds after `since`,
- * this yields and returns true, for the caller to poll again rather than sleep.
+ * this yields and returns true, for the caller to poll again rather than sleep. It never does on a
+ * busy machine, where a thread that yields waits far longer for a core than one that is woken.
  */
 bool pf_spin(int64_t since);
 
