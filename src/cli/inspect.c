@@ -103,6 +103,8 @@ cJSON *pf_run_check(PfCall *call, GError **error)
 {
     cJSON *report = pf_service_check(pf_call_service(call), pf_progress);
     pf_openclaw_check(call, report);
+    if (pf_call_get(call, PF_OPT_STRICT) && pf_json_get(report, "warnings")->child)
+        call->status = 1;
     return report;
 }
 

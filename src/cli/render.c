@@ -75,6 +75,7 @@ static bool write_prompt(Pass *pass, PfPrompt *prompt, const char *path, GError 
 static bool write_all(Pass *pass, const char *output, GError **error)
 {
     PfService *service = pass->call->service;
+    pf_service_freeze(service);
     g_autoptr(GPtrArray) agents = pf_service_agents(service, error);
     if (!agents)
         return false;

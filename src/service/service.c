@@ -65,6 +65,11 @@ bool pf_service_ready(PfService *service, GError **error)
     return snapshot;
 }
 
+void pf_service_freeze(PfService *service)
+{
+    pf_sources_freeze(service->home->sources, !service->options.resident);
+}
+
 PfPrompt *pf_service_prompt(PfService *service, const char *agent, GError **error)
 {
     if (!pf_check_id("agent", agent, error))

@@ -34,6 +34,9 @@ void pf_service_tidy(PfService *service);
 /* Sleeps until an input may have changed, or for `duration`. */
 void pf_service_wait(PfService *service, int64_t duration);
 
+/* For a pass over many agents: from now on, a service that is not resident reads each input once. */
+void pf_service_freeze(PfService *service);
+
 /* --- Prompts and agents --- */
 
 PfPrompt *pf_service_prompt(PfService *service, const char *agent, GError **error);

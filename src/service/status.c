@@ -153,6 +153,7 @@ void pf_service_problems(PfService *service, GPtrArray *problems)
 cJSON *pf_service_check(PfService *service, PfProgressFunc *progress)
 {
     pf_auto(PfSnapshot) snapshot = pf_loader_current(service->loader, PF_WAIT_FOR_ROUTERS);
+    pf_service_freeze(service);
     return pf_snapshot_check(snapshot, progress);
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     PfWarnings *warnings;
     PfLinter *linter;
     GHashTable *given;     /* each ROUTER:KEY that some agent got */
+    GHashTable *reached;   /* "RULE\nENTRY" for each entry with conditions that some agent can get */
     GHashTable *composed;  /* of PfBuild: rules that were composed alone, by their paths */
     GPtrArray *turn_rules; /* of TurnRule */
 } Check;
@@ -39,7 +40,8 @@ static void check_routes(Check *check, const PfBuild *build)
 {
     PF_EACH (PfRoute, route, build->routes) {
         PF_EACH (PfMatch, match, route->matches) {
-            g_hash_table_add(check->given, g_strdup(match->rule));
+            if (match->entries && !g_hash_table_contains(check->given, match->rule))
+ g_hash_table_add(check->given, g_strdup(match->rule));
             if (!match->entries && needs_rules(check, route->router))
                 pf_warn(check->warnings, build->agent, "a key has no rule: %s", match->rule);
         }
@@ -114,24 +116,59 @@ static bool gets_turn_rules(const Check *check, const PfBuild *base)
 }
 
 /* A turn can drop neither its rules nor anything of the base. */
-static void check_turn_budget(Check *check, PfBuild *base)
+static void check_turn_budget(Check *check, PfBuild *base, const TurnRule *rule)
 {
     const PfSettings *settings = check->snapshot->parts.setup->settings;
     size_t budget = (size_t)pf_settings_for(settings, base->agent).max_chars;
-    if (!budget || !gets_turn_rules(check, base))
+    /* A base that is too long by itself is a problem already, and no fault of the rule. */
+    size_t before = base->over_budget ? 0 : base->chars + strlen(settings->separator);
+    if (!budget || !rule->alone || before + rule->alone->chars <= budget ||
+        !gets_turn_rules(check, base))
         return;
-    PF_EACH (TurnRule, rule, check->turn_rules) {
-        /* A base that is too long by itself is a problem already, and no fault of the rule. */
-        size_t before = base->over_budget ? 0 : base->chars + strlen(settings->separator);
-        if (before + rule->alone->chars <= budget)
+    /* The sum is too high if the base has some of the rule's files already. */
+    pf_auto(PfBuild) turn = compose_route(check, rule->route, base, NULL);
+    if (!turn || turn->chars > budget)
+        pf_warn(check->warnings, base->agent,
+                "the rule %s, of %zu characters, puts each turn that gets it over maxChars (%zu)",
+                ((PfMatch *)rule->route->matches->pdata[0])->rule, rule->alone->chars, budget);
+}
+
+/* Composes some entries of the rule `name` by themselves, and checks their files the first time. */
+static TurnRule *compose_alone(Check *check, const char *name, char *const *lines)
+{
+    g_autofree char *router = g_strndup(name, strcspn(name, ":"));
+    g_autofree char *joined = g_strjoinv("\n", (char **)lines);
+    TurnRule *rule = pf_new(TurnRule, turn_rule_clear);
+    rule->route = pf_route_new(router, (char *[]){strchr(name, ':') + 1, NULL});
+    ((PfMatch *)rule->route->matches->pdata[0])->entries = pf_entries_parse(lines);
+    if ((rule->alone = g_hash_table_lookup(check->composed, joined)))
+        return rule;
+    g_autoptr(GError) error = NULL;
+    PfBuild *build = compose_route(check, rule->route, NULL, &error);
+    if (build) {
+        g_hash_table_insert(check->composed, g_steal_pointer(&joined), build);
+        check_parts(check, build, NULL);
+    } else {
+        pf_strings_add(check->problems, "%s: %s", name, error->message);
+    }
+    rule->alone = build;
+    return rule;
+}
+
+static void check_choices(Check *check, PfBuild *base)
+{
+    g_autoptr(GArray) choices = pf_choose(
+        &(PfKeys){base->routes, NULL, (const char **)check->snapshot->turn_names->pdata});
+    for (guint i = 0; i < choices->len; i++) {
+        const PfChoice *choice = &g_array_index(choices, PfChoice, i);
+        if (choice->entry && choice->entry->conditions->len && choice->verdict != PF_LEFT_OUT)
+            g_hash_table_add(check->reached,
+                             g_strconcat(choice->rule, "\n", choice->entry->text, NULL));
+        if (choice->verdict != PF_FOR_TURNS)
             continue;
-        /* The sum is too high if the base has some of the rule's files already. */
-        pf_auto(PfBuild) turn = compose_route(check, rule->route, base, NULL);
-        if (!turn || turn->chars > budget)
-            pf_warn(check->warnings, base->agent,
-                    "the rule %s, of %zu characters, puts each turn that gets it over maxChars "
-                    "(%zu)",
-                    ((PfMatch *)rule->route->matches->pdata[0])->rule, rule->alone->chars, budget);
+        pf_auto(TurnRule) rule =
+            compose_alone(check, choice->rule, (char *[]){choice->entry->text, NULL});
+        check_turn_budget(check, base, rule);
     }
 }
 
@@ -167,33 +204,59 @@ static void check_agent(Check *check, const char *agent)
     PfBuild *build = pf_composition_build(made);
     check_routes(check, build);
     check_parts(check, build, agent);
-    check_turn_budget(check, build);
+    check_choices(check, build);
+    PF_EACH (TurnRule, rule, check->turn_rules)
+        check_turn_budget(check, build, rule);
     if (!build->chars)
         pf_warn(check->warnings, agent, "an empty prompt is served");
 }
 
-/* No agent's base shows this rule's files, so it is composed alone. */
-static void check_alone(Check *check, size_t index, const char *router, const char *key)
+/* Returns whether its conditions are sound, and so can be left aside to compose its files. */
+static bool check_conditions(Check *check, const char *name, const PfEntry *entry, bool *on_base)
 {
-    g_auto(GStrv) paths = pf_rules_paths(check->snapshot->parts.rules, index);
-    pf_auto(PfRoute) route = pf_route_new(router, (char *[]){(char *)key, NULL});
-    ((PfMatch *)route->matches->pdata[0])->entries = pf_entries_parse(paths);
-    g_autofree char *joined = g_strjoinv("\n", paths);
-    PfBuild *build = g_hash_table_lookup(check->composed, joined);
-    if (!build) {
-        g_autoptr(GError) error = NULL;
-        if (!(build = compose_route(check, route, NULL, &error))) {
-            pf_strings_add(check->problems, "%s:%s: %s", router, key, error->message);
-            return;
+    bool sound = !entry->fault;
+    PF_EACH (PfCondition, condition, entry->conditions) {
+        sound &= pf_snapshot_check_router(check->snapshot, condition->router, NULL);
+        *on_base |= !pf_snapshot_is_turn_router(check->snapshot, condition->router);
+        if (g_str_equal(condition->router, PF_MENTION) && strchr(condition->key, '*') &&
+            !g_str_equal(condition->key, "*"))
+            pf_warn(check->warnings, NULL,
+                    "%s: %s: a * in a mention fits only phrases that are written out elsewhere in "
+                    "the rules, not all of the message",
+                    name, condition->text);
+    }
+    g_autoptr(GError) error = NULL;
+    bool was_reported = !sound && g_hash_table_contains(check->given, name);
+    if (!sound && !was_reported &&
+        !pf_snapshot_check_entry(check->snapshot, entry->text, false, &error))
+        pf_strings_add(check->problems, "%s: %s", name, error->message);
+    return sound;
+}
+
+/* Checks the entries of a rule that no agent's base may have shown. */
+static void check_entries(Check *check, const char *name, char *const *lines, bool of_turns)
+{
+    bool given = g_hash_table_contains(check->given, name);
+    g_autoptr(GPtrArray) entries = pf_entries_parse(lines);
+    g_autoptr(GPtrArray) plain = pf_strings_new();
+    PF_EACH (PfEntry, entry, entries) {
+        bool on_base = false;
+        if (!entry->conditions->len && !entry->fault) {
+            g_ptr_array_add(plain, g_strdup(entry->text));
+        } else if (check_conditions(check, name, entry, &on_base)) {
+            pf_auto(TurnRule) rule = compose_alone(check, name, (char *[]){entry->text, NULL});
+            g_autofree char *key = g_strconcat(name, "\n", entry->text, NULL);
+            if (of_turns && !on_base)
+                g_ptr_array_add(check->turn_rules, pf_ref(rule));
+            if (given && !g_hash_table_contains(check->reached, key))
+                pf_warn(check->warnings, NULL, "no agent meets the conditions in %s: %s", name,
+                        entry->text);
         }
-        g_hash_table_insert(check->composed, g_steal_pointer(&joined), build);
-        check_parts(check, build, NULL);
     }
-    if (pf_snapshot_is_turn_router(check->snapshot, router)) {
-        TurnRule *rule = pf_new(TurnRule, turn_rule_clear);
-        *rule = (TurnRule){pf_ref(route), build};
-        g_ptr_array_add(check->turn_rules, rule);
-    }
+    pf_auto(TurnRule) rule =
+        plain->len && !given ? compose_alone(check, name, (char **)plain->pdata) : NULL;
+    if (rule && of_turns)
+        g_ptr_array_add(check->turn_rules, pf_ref(rule));
 }
 
 static void warn_of_unused(Check *check, const char *router, const char *key)
@@ -207,21 +270,25 @@ static void warn_of_unused(Check *check, const char *router, const char *key)
                 router, key, pf_nearest(router, known));
 }
 
-/* Checks either the rules of turns, or the other rules that no agent got. */
+/* Checks either the rules of turns, or all the others. */
 static void check_rules(Check *check, bool of_turns)
 {
     const PfRules *rules = check->snapshot->parts.rules;
     for (size_t i = 0; i < pf_rules_count(rules); i++) {
         g_autofree char *name = pf_rules_name(rules, i);
-        if (g_hash_table_contains(check->given, name))
+        g_autofree char *router = g_strndup(name, strcspn(name, ":"));
+        if (pf_snapshot_is_turn_router(check->snapshot, router) != of_turns)
             continue;
-        char *key = name;
-        strsep(&key, ":");
-        if (pf_snapshot_is_turn_router(check->snapshot, name) != of_turns)
-            continue;
-        if (!of_turns)
-            warn_of_unused(check, name, key);
-        check_alone(check, i, name, key);
+        bool given = g_hash_table_contains(check->given, name);
+        if (strchr(name, '*') && !given)
+            pf_warn(check->warnings, NULL,
+                    "the rule %s has a * in its name, which must match exactly; to match many "
+                    "keys, write \"PATH if %s\" in always:always",
+                    name, name);
+        else if (!of_turns && !given)
+            warn_of_unused(check, router, strchr(name, ':') + 1);
+        g_auto(GStrv) lines = pf_rules_paths(rules, i);
+        check_entries(check, name, lines, of_turns);
     }
 }
 
@@ -238,10 +305,11 @@ static guint check_home(const PfSnapshot *snapshot, GPtrArray *problems, PfWarni
         pf_linter_new(snapshot->parts.home->folder, snapshot->parts.setup->bounds,
                       snapshot->parts.home->sources, (const char **)variables->pdata);
     g_autoptr(GHashTable) given = pf_table_new(NULL);
+    g_autoptr(GHashTable) reached = pf_table_new(NULL);
     g_autoptr(GHashTable) composed = pf_table_new(pf_unref);
     g_autoptr(GPtrArray) turn_rules = g_ptr_array_new_with_free_func(pf_unref);
     g_autoptr(GPtrArray) agents = pf_snapshot_agents(snapshot, PF_RUN_ALL);
-    Check check = {snapshot, problems, warnings, linter, given, composed, turn_rules};
+    Check check = {snapshot, problems, warnings, linter, given, reached, composed, turn_rules};
 
     g_autoptr(GPtrArray) general = pf_strings_new();
     pf_strings_extend(general, snapshot->parts.routers->warnings);
