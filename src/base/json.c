@@ -157,10 +157,12 @@ void pf_json_clear(PfJson *json)
 bool pf_json_check_keys(const PfJson *json, const cJSON *object, const char *const *known,
                         GError **error)
 {
-    for (const cJSON *member = object->child; member; member = member->next)
-        if (!g_strv_contains(known, member->string))
-            return pf_json_fail(json, member, error, "unknown key \"%.64s\"; did you mean \"%s\"?",
-                                member->string, pf_nearest(member->string, known));
+    for (const cJSON *member = object->child; member; member = member->next) {
+        if (g_strv_contains(known, member->string))
+            continue;
+        g_autofree char *hint = pf_suggest(member->string, known);
+        return pf_json_fail(json, member, error, "unknown key \"%.64s\"%s", member->string, hint);
+    }
     return true;
 }
 

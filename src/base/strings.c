@@ -1,5 +1,8 @@
 #include "base/strings.h"
 
+#define MOST_EDITS 3 /* between a word and what is suggested for it */
+#define FEW_CHOICES 8
+
 bool pf_is_plain(const char *text)
 {
     if (!g_utf8_validate(text, -1, NULL))
@@ -61,18 +64,47 @@ static size_t distance(const char *a, const char *b)
     return row[width];
 }
 
+/* A slip of the hand, a third of the letters at most, or one word cut short of the other. */
+static bool is_close(const char *word, const char *meant, size_t edits)
+{
+    size_t shorter = MIN(strlen(word), strlen(meant));
+    return (shorter >= 2 && pf_is_near_miss(word, meant)) ||
+           edits <= MIN(shorter / 3, MOST_EDITS) ||
+           (shorter >= 3 && !g_ascii_strncasecmp(word, meant, shorter));
+}
+
 const char *pf_nearest(const char *word, const char *const *candidates)
 {
     const char *nearest = NULL;
     size_t least = SIZE_MAX;
     PF_EACH_STRING (candidate, candidates) {
         size_t edits = distance(word, candidate);
-        if (edits < least) {
+        if (edits < least && is_close(word, candidate, edits)) {
             least = edits;
             nearest = candidate;
         }
     }
     return nearest;
+}
+
+char *pf_suggest_as(const char *word, const char *const *choices, const char *before,
+                    const char *after)
+{
+    const char *nearest = pf_nearest(word, choices);
+    if (nearest)
+        return g_strconcat("; did you mean ", before, nearest, after, "?", NULL);
+    guint count = g_strv_length((char **)choices);
+    GString *clause = g_string_new(NULL);
+    for (guint i = 0; count <= FEW_CHOICES && i < count; i++) {
+        const char *joint = !i ? "; expected " : i + 1 < count ? ", " : " or ";
+        g_string_append_printf(clause, "%s%s%s%s", joint, before, choices[i], after);
+    }
+    return g_string_free(clause, false);
+}
+
+char *pf_suggest(const char *word, const char *const *choices)
+{
+    return pf_suggest_as(word, choices, "\"", "\"");
 }
 
 bool pf_is_near_miss(const char *word, const char *meant)

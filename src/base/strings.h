@@ -12,8 +12,17 @@ bool pf_is_word(const char *word, const char *extra);
 /* A copy that is safe on a terminal: controls and invalid bytes become escapes, except `keep`. */
 char *pf_printable(const char *text, const char *keep);
 
-/* The candidate that `word` is most likely a misspelling of, or NULL if there are none. */
+/* The candidate that `word` is most likely a misspelling of, or NULL if none is close. */
 const char *pf_nearest(const char *word, const char *const *candidates);
+
+/*
+ * The end of a message about an unknown `word`: `; did you mean "role"?` if a choice is close, or
+ * `; expected "base" or "turn"` if they are few, or else an empty string. The caller frees it.
+ */
+char *pf_suggest(const char *word, const char *const *choices);
+/* The same, with other text than quotes around each choice. */
+char *pf_suggest_as(const char *word, const char *const *choices, const char *before,
+                    const char *after);
 
 /* Whether `word` is `meant` but for ASCII case and one letter added, lost, changed or swapped. */
 bool pf_is_near_miss(const char *word, const char *meant);

@@ -1,7 +1,6 @@
 /* The commands that change rules, and the log of those changes. */
 #include "base/path.h"
 #include "cli/cli.h"
-#include "source/decode.h"
 
 #include <stdlib.h>
 
@@ -52,7 +51,7 @@ static cJSON *report_change(PfCall *call, GPtrArray *taken, GError **error)
     return preview.error ? NULL : g_steal_pointer(&report);
 }
 
-static cJSON *change(PfCall *call, const PfEdit *edits, size_t count, GError **error)
+cJSON *pf_change_rules(PfCall *call, const PfEdit *edits, size_t count, GError **error)
 {
     call->caller.dry_run = pf_call_get(call, PF_OPT_DRY_RUN);
     return report_change(
@@ -68,11 +67,11 @@ static cJSON *change_named(PfCall *call, PfEdit edit, GError **error)
         return pf_fail_null(error, PF_ERROR_INVALID,
                             "a router's name has no colon; the rest is the key");
     edit.name = name;
-    return change(call, &edit, 1, error);
+    return pf_change_rules(call, &edit, 1, error);
 }
 
 /* A path starts at the current folder, but for an MCP caller, who has none, at the home. */
-static char *path_to_store(const PfCall *call, const char *file)
+char *pf_path_to_store(const PfCall *call, const char *file)
 {
     const char *home = call->folders.home;
     if (call->caller.confined)
@@ -89,7 +88,7 @@ cJSON *pf_run_add(PfCall *call, GError **error)
 {
     g_autoptr(GPtrArray) paths = pf_strings_new();
     PF_EACH (char, file, call->values[PF_OPT_FILE]) {
-        g_autofree char *path = path_to_store(call, file);
+        g_autofree char *path = pf_path_to_store(call, file);
         char *entry = pf_entry_format(path, pf_call_all(call, PF_OPT_IF),
                                       pf_call_all(call, PF_OPT_UNLESS), error);
         if (!entry)
@@ -103,24 +102,6 @@ cJSON *pf_run_add(PfCall *call, GError **error)
 cJSON *pf_run_remove(PfCall *call, GError **error)
 {
     return change_named(call, (PfEdit){.kind = PF_EDIT_REMOVE}, error);
-}
-
-cJSON *pf_run_import(PfCall *call, GError **error)
-{
-    const char *name = call->args[0];
-    pf_auto(PfText) bytes = pf_read_argument(name, PF_MAX_DATA, error);
-    pf_auto(PfText) text = bytes ? pf_decode(bytes, error) : NULL;
-    if (bytes && !text)
-        g_prefix_error(error, "%s: ", name);
-    pf_auto(PfRules) rules = text ? pf_rules_parse(name, text, error) : NULL;
-    if (!rules)
-        return NULL;
-
-    pf_auto(PfRules) none = pf_rules_empty();
-    g_autoptr(GPtrArray) wanted = pf_rules_diff(none, rules);
-    g_autofree PfEdit *edits = pf_edits_new(PF_EDIT_SET, wanted);
-    call->caller.via = "cli import";
-    return change(call, edits, wanted->len, error);
 }
 
 cJSON *pf_run_undo(PfCall *call, GError **error)

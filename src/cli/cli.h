@@ -127,6 +127,14 @@ void pf_print_diff_text(PfReport *out, const char *diff);
 /* help.c */
 void pf_help(const PfCommand *command);
 void pf_complete(char **words);
+/* The words that can follow `group`, such as "" or "rules ", in a command's name. */
+GPtrArray *pf_command_words(const char *group);
+
+/* change.c */
+/* Makes the edits, or with --dry-run previews them. Returns a report for pf_print_change(). */
+cJSON *pf_change_rules(PfCall *call, const PfEdit *edits, size_t count, GError **error);
+/* A path that the caller gave, as a rule keeps it: relative if it lies in the home. */
+char *pf_path_to_store(const PfCall *call, const char *file);
 
 /* mountpoint.c */
 char *pf_default_mountpoint(void);

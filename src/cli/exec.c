@@ -23,11 +23,11 @@ static PfPrompt *sound_prompt(PfService *service, const char *agent, GError **er
     if (!prompt)
         return NULL;
     const char *const *ids = (const char **)known->pdata;
-    if (!g_strv_contains(ids, agent))
-        return pf_fail_null(error, PF_ERROR_NOT_FOUND, "unknown agent \"%s\"; %s%s%s", agent,
-                            *ids ? "did you mean \""
-                                 : "the ego file, the rules and the settings name none",
-                            *ids ? pf_nearest(agent, ids) : "", *ids ? "\"?" : "");
+    if (!g_strv_contains(ids, agent)) {
+        g_autofree char *hint = pf_suggest(agent, ids);
+        return pf_fail_null(error, PF_ERROR_NOT_FOUND, "unknown agent \"%s\"%s", agent,
+                            *ids ? hint : "; the ego file, the rules and the settings name none");
+    }
 
     g_autoptr(GPtrArray) problems = pf_strings_new();
     pf_service_problems(service, problems);

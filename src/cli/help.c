@@ -69,14 +69,20 @@ static void offer(const char *typed, const char *prefix, const char *word)
         puts(whole);
 }
 
-static void offer_commands(const char *typed, const char *group)
+GPtrArray *pf_command_words(const char *group)
 {
-    g_autoptr(GPtrArray) words = pf_strings_new();
+    GPtrArray *words = pf_strings_new();
     for (const PfCommand *command = pf_commands; command->name; command++)
         if (g_str_has_prefix(command->name, group))
             pf_strings_add(words, "%.*s", (int)strcspn(command->name + strlen(group), " "),
                            command->name + strlen(group));
     pf_strings_sort_unique(words);
+    return words;
+}
+
+static void offer_commands(const char *typed, const char *group)
+{
+    g_autoptr(GPtrArray) words = pf_command_words(group);
     PF_EACH (char, word, words)
         offer(typed, "", word);
 }

@@ -21,8 +21,12 @@ static bool reject_option(int code, const char *word, GError **error)
         return pf_fail(error, PF_ERROR_USAGE, "%s needs a value", word);
     if (optopt && optopt < OPTION_BASE)
         return pf_fail(error, PF_ERROR_USAGE, "unknown option -%c", optopt);
-    return pf_fail(error, PF_ERROR_USAGE, "unknown option %s; did you mean --%s?", word,
-                   pf_nearest(word + strspn(word, "-"), names));
+    const char *start = word + strspn(word, "-");
+    g_autofree char *name = g_strndup(start, strcspn(start, "="));
+    if (g_strv_contains(names, name))
+        return pf_fail(error, PF_ERROR_USAGE, "--%s takes no value", name);
+    g_autofree char *hint = pf_suggest_as(name, names, "--", "");
+    return pf_fail(error, PF_ERROR_USAGE, "unknown option --%s%s", name, hint);
 }
 
 /* Options go anywhere before a "--". The other words are added to `words`. */
@@ -54,24 +58,33 @@ static bool parse(PfCall *call, int argc, char **argv, GPtrArray *words, GError 
     return true;
 }
 
+static void reject_command(char **words, GError **error)
+{
+    g_autofree char *group = g_strconcat(words[0], " ", NULL);
+    g_autoptr(GPtrArray) verbs = pf_command_words(group);
+    if (!verbs->len) {
+        g_autoptr(GPtrArray) names = pf_command_words("");
+        g_autofree char *hint = pf_suggest(words[0], (const char **)names->pdata);
+        pf_error_set(error, PF_ERROR_USAGE, "unknown command \"%s\"%s", words[0], hint);
+    } else if (words[1]) {
+        g_autofree char *before = g_strconcat("\"", group, NULL);
+        g_autofree char *hint = pf_suggest_as(words[1], (const char **)verbs->pdata, before, "\"");
+        pf_error_set(error, PF_ERROR_USAGE, "unknown command \"%s%s\"%s", group, words[1], hint);
+    } else {
+        g_autofree char *list = g_strjoinv(", ", (char **)verbs->pdata);
+        pf_error_set(error, PF_ERROR_USAGE, "%s needs a verb: %s", words[0], list);
+    }
+}
+
 static const PfCommand *find_command(PfCall *call, char **words, GError **error)
 {
     g_autofree char *pair = g_strjoin(" ", words[0], words[1], NULL);
-    bool is_group = g_str_equal(words[0], "rules") || g_str_equal(words[0], "trial");
-    bool nested = words[1] && (is_group || pf_command_find(pair));
-    const char *name = nested ? pair : words[0];
-    const PfCommand *command = pf_command_find(name);
-    call->args = words + 1 + nested;
-    if (command)
-        return command;
-    g_autoptr(GPtrArray) names = pf_strings_new();
-    for (command = pf_commands; command->name; command++)
-        pf_strings_add(names, "%s", command->name);
-    if (is_group && !nested)
-        return pf_fail_null(error, PF_ERROR_USAGE, "%s needs a verb, such as list or %s", name,
-                            *name == 'r' ? "add" : "start");
-    return pf_fail_null(error, PF_ERROR_USAGE, "unknown command \"%s\"; did you mean \"%s\"?", name,
-                        pf_nearest(name, (const char **)names->pdata));
+    const PfCommand *nested = words[1] ? pf_command_find(pair) : NULL;
+    const PfCommand *command = nested ? nested : pf_command_find(words[0]);
+    call->args = words + (nested ? 2 : 1);
+    if (!command)
+        reject_command(words, error);
+    return command;
 }
 
 /* The help's own text says how many there may be: a word in brackets is optional. */

@@ -8,6 +8,7 @@ cli_sources = files(
   'fields.c',
   'help.c',
   'history.c',
+  'import.c',
   'init.c',
   'inspect.c',
   'main.c',

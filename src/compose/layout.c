@@ -45,10 +45,10 @@ static bool read_section(const PfJson *json, const cJSON *node, bool in_turn, Pf
         return pf_json_fail(json, node, error, "expected an object like {\"section\": \"rules\"}");
     while (names[section->kind] && !g_str_equal(names[section->kind], name))
         section->kind++;
-    if (!names[section->kind])
-        return pf_json_fail(json, node->child, error,
-                            "unknown section \"%.64s\"; did you mean \"%s\"?", name,
-                            pf_nearest(name, names));
+    if (!names[section->kind]) {
+        g_autofree char *hint = pf_suggest(name, names);
+        return pf_json_fail(json, node->child, error, "unknown section \"%.64s\"%s", name, hint);
+    }
     if (section->kind != PF_SECTION_RULES && in_turn != (section->kind >= PF_SECTION_PROJECTS))
         return pf_json_fail(json, node->child, error, "the section \"%s\" belongs in \"%s\"", name,
                             in_turn ? "base" : "turn");

@@ -153,8 +153,10 @@ static char *judge_variable(Subject *subject, const char *at, const char *writte
     g_autofree char *name = NULL;
     if (!pf_parse_variable(at, &name) || !g_strv_contains(known, name)) {
         const char *dot = strchr(written, '.');
-        return g_strdup_printf("%s is no variable; did you mean {{prismfacet.%s}}?", written,
-                               pf_nearest(dot && dot[1] != '}' ? dot + 1 : "agent", known));
+        const char *word = dot && dot[1] != '}' ? dot + 1 : "agent";
+        g_autofree char *meant = g_strndup(word, strcspn(word, " }"));
+        g_autofree char *hint = pf_suggest_as(meant, known, "{{prismfacet.", "}}");
+        return g_strdup_printf("%s is no variable%s", written, hint);
     }
     if (!g_hash_table_contains(subject->lint->variables, name))
         g_hash_table_insert(subject->lint->variables, g_strdup(name),

@@ -11,9 +11,9 @@ typedef struct {
     GPtrArray *problems;
     PfWarnings *warnings;
     PfLinter *linter;
-    GHashTable *given;     /* each ROUTER:KEY that some agent got */
-    GHashTable *reached;   /* "RULE\nENTRY" for each entry with conditions that some agent can get */
-    GHashTable *composed;  /* of PfBuild: rules that were composed alone, by their paths */
+    GHashTable *given;    /* each ROUTER:KEY that some agent got */
+    GHashTable *reached;  /* "RULE\nENTRY" for each entry with conditions that some agent can get */
+    GHashTable *composed; /* of PfBuild: rules that were composed alone, by their paths */
     GPtrArray *turn_rules; /* of TurnRule */
 } Check;
 
@@ -41,7 +41,7 @@ static void check_routes(Check *check, const PfBuild *build)
     PF_EACH (PfRoute, route, build->routes) {
         PF_EACH (PfMatch, match, route->matches) {
             if (match->entries && !g_hash_table_contains(check->given, match->rule))
- g_hash_table_add(check->given, g_strdup(match->rule));
+                g_hash_table_add(check->given, g_strdup(match->rule));
             if (!match->entries && needs_rules(check, route->router))
                 pf_warn(check->warnings, build->agent, "a key has no rule: %s", match->rule);
         }
@@ -157,8 +157,8 @@ static TurnRule *compose_alone(Check *check, const char *name, char *const *line
 
 static void check_choices(Check *check, PfBuild *base)
 {
-    g_autoptr(GArray) choices = pf_choose(
-        &(PfKeys){base->routes, NULL, (const char **)check->snapshot->turn_names->pdata});
+    g_autoptr(GArray) choices =
+        pf_choose(&(PfKeys){base->routes, NULL, (const char **)check->snapshot->turn_names->pdata});
     for (guint i = 0; i < choices->len; i++) {
         const PfChoice *choice = &g_array_index(choices, PfChoice, i);
         if (choice->entry && choice->entry->conditions->len && choice->verdict != PF_LEFT_OUT)
@@ -262,12 +262,10 @@ static void check_entries(Check *check, const char *name, char *const *lines, bo
 static void warn_of_unused(Check *check, const char *router, const char *key)
 {
     const char *const *known = (const char **)check->snapshot->order->pdata;
-    if (g_strv_contains(known, router))
-        pf_warn(check->warnings, NULL, "no agent gets the rule %s:%s", router, key);
-    else
-        pf_warn(check->warnings, NULL,
-                "no agent gets the rule %s:%s, whose router is unknown; did you mean \"%s\"?",
-                router, key, pf_nearest(router, known));
+    bool is_known = g_strv_contains(known, router);
+    g_autofree char *hint = is_known ? g_strdup("") : pf_suggest(router, known);
+    pf_warn(check->warnings, NULL, "no agent gets the rule %s:%s%s%s", router, key,
+            is_known ? "" : ", whose router is unknown", hint);
 }
 
 /* Checks either the rules of turns, or all the others. */

@@ -74,9 +74,10 @@ static bool check_path(const PfSnapshot *snapshot, const char *written, bool con
 bool pf_snapshot_check_router(const PfSnapshot *snapshot, const char *name, GError **error)
 {
     const char *const *known = pf_snapshot_router_names(snapshot);
-    return g_strv_contains(known, name) ||
-           pf_fail(error, PF_ERROR_INVALID, "unknown router \"%s\"; did you mean \"%s\"?", name,
-                   pf_nearest(name, known));
+    if (g_strv_contains(known, name))
+        return true;
+    g_autofree char *hint = pf_suggest(name, known);
+    return pf_fail(error, PF_ERROR_INVALID, "unknown router \"%s\"%s", name, hint);
 }
 
 static bool check_conditions(const PfSnapshot *snapshot, const PfEntry *entry, GError **error)

@@ -67,11 +67,12 @@ static void load_layout(PfHome *home, PfSetup *setup, const char *name)
     g_autoptr(GError) error = NULL;
     g_hash_table_insert(setup->layouts, g_strdup(name),
                         load_file(home, setup, &format, path, &error));
-    if (error && error->code == PF_ERROR_NOT_FOUND && pf_is_word(name, "-_"))
-        pf_strings_add(setup->problems, "there is no layout \"%s\"; did you mean \"%s\"?", name,
-                       pf_nearest(name, shipped_layouts));
-    else if (error)
+    if (error && error->code == PF_ERROR_NOT_FOUND && pf_is_word(name, "-_")) {
+        g_autofree char *hint = pf_suggest(name, shipped_layouts);
+        pf_strings_add(setup->problems, "there is no layout \"%s\"%s", name, hint);
+    } else if (error) {
         pf_strings_add(setup->problems, "%s", error->message);
+    }
 }
 
 static void load_for_agent(PfHome *home, PfSetup *setup, const PfAgentSettings *agent)
