@@ -1,13 +1,13 @@
 #include "fs/handle.h"
 
 #include "fs/draft.h"
-#include "fs/slots.h"
 
 #define STREAM_BYTES PF_MIB /* allowed for the line that a stream is in the middle of */
 
 struct PfHandles {
     pthread_mutex_t lock; /* guards all below */
-    PfSlots *open;
+    uint64_t next_id;
+    GHashTable *open;    /* by id */
     GHashTable *writers; /* the set of those in `open` that have a draft */
 };
 
@@ -15,13 +15,14 @@ static void handles_clear(void *data)
 {
     PfHandles *handles = data;
     g_hash_table_unref(handles->writers);
-    pf_unref(handles->open);
+    g_hash_table_unref(handles->open);
 }
 
 PfHandles *pf_handles_new(void)
 {
     PfHandles *handles = pf_new(PfHandles, handles_clear);
-    handles->open = pf_slots_new();
+    handles->next_id = pf_first_id();
+    handles->open = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, pf_unref);
     handles->writers = g_hash_table_new(NULL, NULL);
     return handles;
 }
@@ -57,26 +58,30 @@ uint64_t pf_handle_open(PfHandles *handles, PfHandle *handle)
     PF_LOCK(&handles->lock);
     if (handle->content.draft)
         g_hash_table_add(handles->writers, handle);
-    return pf_slots_add(handles->open, pf_ref(handle));
+    handle->id = handles->next_id++;
+    g_hash_table_insert(handles->open, &handle->id, pf_ref(handle));
+    return handle->id;
 }
 
 void pf_handle_replace(PfHandles *handles, uint64_t id, PfHandle *handle)
 {
     PF_LOCK(&handles->lock);
-    pf_slots_replace(handles->open, id, handle);
+    handle->id = id;
+    if (g_hash_table_contains(handles->open, &id))
+        g_hash_table_replace(handles->open, &handle->id, pf_ref(handle));
 }
 
 PfHandle *pf_handle_get(PfHandles *handles, uint64_t id)
 {
     PF_LOCK(&handles->lock);
-    return pf_retain(pf_slots_get(handles->open, id));
+    return pf_retain(g_hash_table_lookup(handles->open, &id));
 }
 
 void pf_handle_close(PfHandles *handles, uint64_t id)
 {
     pf_auto(PfHandle) handle = NULL; /* declared first, so that it is freed after the unlock */
     PF_LOCK(&handles->lock);
-    handle = pf_slots_remove(handles->open, id);
+    g_hash_table_steal_extended(handles->open, &id, NULL, (void **)&handle);
     g_hash_table_remove(handles->writers, handle);
 }
 

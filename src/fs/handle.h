@@ -10,12 +10,13 @@ typedef struct {
     PfExport *stream; /* a reader's, of a .jsonl file */
 } PfContent;
 
-/* A shared, immutable value. */
+/* A shared value, immutable once it has an id. */
 typedef struct {
     uint64_t node;
     PfContent content;
     PfPins *pins;
     PfPin pin;
+    uint64_t id;
 } PfHandle;
 
 /* Takes over the references in `content`. Fails if the caller at `place` has too much open. */

@@ -14,7 +14,6 @@ core_sources += files(
   'ruledir.c',
   'rulefile.c',
   'rulename.c',
-  'slots.c',
   'tree.c',
   'turnfiles.c',
   'upkeep.c',

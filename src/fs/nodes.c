@@ -1,6 +1,5 @@
 #include "fs/nodes.h"
 
-#include "fs/slots.h"
 #include "fs/tree.h"
 
 #include <unistd.h>
@@ -34,8 +33,9 @@ struct PfNodes {
     pthread_mutex_t lock; /* guards all below, and each node from `name` on */
     pthread_cond_t crowded;
     GHashTable *named; /* the node that each (parent, name) leads to */
-    PfSlots *known;    /* all that the kernel holds */
+    GHashTable *known; /* all that the kernel holds, by id */
     GQueue by_age;     /* the most recently used first */
+    uint64_t next_id;
     bool stopping;
 };
 
@@ -83,7 +83,7 @@ static void nodes_clear(void *data)
 {
     PfNodes *nodes = data;
     g_hash_table_unref(nodes->named);
-    pf_unref(nodes->known);
+    g_hash_table_unref(nodes->known);
     pf_unref(nodes->root);
     pf_unref(nodes->made);
 }
@@ -95,7 +95,8 @@ PfNodes *pf_nodes_new(size_t limit, gid_t group)
     *nodes->root =
         (PfNode){PF_ROOT_ID, .name = g_strdup(""), .number = PF_ROOT_ID, .changed = pf_wall_time()};
     nodes->named = g_hash_table_new(hash_node, equal_nodes);
-    nodes->known = pf_slots_new();
+    nodes->known = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, pf_unref);
+    nodes->next_id = pf_first_id();
     /* A share is an eighth. Eviction keeps a member well below it, unless nodes are held open. */
     nodes->made = pf_shares_new(limit * 2 * 8);
     return nodes;
@@ -130,7 +131,7 @@ char *pf_nodes_evict(PfNodes *nodes, uint64_t *parent)
 PfNode *pf_node_get(PfNodes *nodes, uint64_t id, PfPlace *place, char name[PF_FILE_NAME_MAX + 1])
 {
     PF_LOCK(&nodes->lock);
-    PfNode *node = id == PF_ROOT_ID ? nodes->root : pf_slots_get(nodes->known, id);
+    PfNode *node = id == PF_ROOT_ID ? nodes->root : g_hash_table_lookup(nodes->known, &id);
     if (!node)
         return NULL;
     g_strlcpy(name, node->name, PF_FILE_NAME_MAX + 1);
@@ -163,7 +164,8 @@ static PfNode *add(PfNodes *nodes, PfNode *parent, const PfPlace *place, GError 
     node->session = place->kind == PF_KIND_SESSION ? node->name : parent->session;
     node->number = pf_node_child_number(parent, place->name);
     node->changed = nodes->root->changed;
-    node->id = pf_slots_add(nodes->known, node);
+    node->id = nodes->next_id++;
+    g_hash_table_insert(nodes->known, &node->id, node);
     g_hash_table_add(nodes->named, node);
     return node;
 }
@@ -241,13 +243,13 @@ PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
 void pf_node_forget(PfNodes *nodes, uint64_t id, uint64_t lookups)
 {
     PF_LOCK(&nodes->lock);
-    PfNode *node = pf_slots_get(nodes->known, id);
+    PfNode *node = g_hash_table_lookup(nodes->known, &id);
     if (!node || (node->lookups -= MIN(lookups, node->lookups)))
         return;
     detach(nodes, node);
     if (!pf_is_owner(node->maker))
         pf_shares_give_back(nodes->made, node->maker, 1);
-    pf_unref(pf_slots_remove(nodes->known, id));
+    g_hash_table_remove(nodes->known, &id);
 }
 
 bool pf_node_stat(PfNodes *nodes, PfNode *node, struct stat *st)

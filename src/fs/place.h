@@ -76,6 +76,12 @@ typedef struct {
 PfVersion *pf_version_take(PfVersion content);
 PfVersion *pf_version_new(PfText *text); /* NULL if `text` is */
 
+/*
+ * Where to start counting the ids by which the kernel names nodes and open files. No id is used
+ * twice, and the start is random, so an old id or another process's finds nothing. None is a pid.
+ */
+uint64_t pf_first_id(void);
+
 /* Ends the message that refuses `uid` more than a share, since all members have a limit too. */
 const char *pf_group_note(uid_t uid);
 

@@ -2,7 +2,6 @@
 #include "fs/lookups.h"
 #include "fs/nodes.h"
 #include "fs/pins.h"
-#include "fs/slots.h"
 #include "unit.h"
 
 #define LIMIT 4
@@ -79,7 +78,7 @@ static void new_bytes_get_a_new_node_and_time_but_the_same_inode_number(void **s
     assert_int_equal(table->st.st_size, strlen("one"));
 }
 
-static void a_forgotten_id_stays_unknown_when_its_index_is_used_again(void **state)
+static void a_forgotten_id_stays_unknown(void **state)
 {
     Table *table = *state;
     uint64_t ada = look_up(table, PF_ROOT_ID, "ada", NULL);
@@ -89,7 +88,7 @@ static void a_forgotten_id_stays_unknown_when_its_index_is_used_again(void **sta
     pf_node_forget(table->nodes, ada, 100);
 
     uint64_t bob = look_up(table, PF_ROOT_ID, "bob", NULL);
-    assert_int_equal((uint32_t)bob, (uint32_t)ada);
+    assert_int_not_equal(bob, ada);
     const uint64_t unknown[] = {ada, 0, 2, bob + 1, UINT64_MAX, (uintptr_t)table->root};
     for (size_t i = 0; i < G_N_ELEMENTS(unknown); i++) {
         assert_false(is_known(table, unknown[i]));
@@ -133,20 +132,21 @@ static void a_member_who_holds_on_to_nodes_is_refused_alone(void **state)
     assert_true(look_up_numbered(table, 102));
 }
 
-static void every_id_finds_its_own_value_or_nothing(void **state)
+static void every_id_finds_its_own_node_or_nothing(void **state)
 {
+    Table *table = *state;
     g_autoptr(GRand) rand = g_rand_new_with_seed(SEED);
-    pf_auto(PfSlots) slots = pf_slots_new();
     uint64_t ids[500];
-    void *values[G_N_ELEMENTS(ids)];
+    bool forgotten[G_N_ELEMENTS(ids)] = {0};
     for (int count = 0; count < (int)G_N_ELEMENTS(ids); count++) {
-        values[count] = text_of("");
-        ids[count] = pf_slots_add(slots, values[count]);
+        ids[count] = look_up_numbered(table, count);
         int any = g_rand_int_range(rand, 0, count + 1);
-        assert_ptr_equal(pf_slots_remove(slots, ids[any]), values[any]);
-        g_clear_pointer(&values[any], pf_unref);
-        for (int i = 0; i <= count; i++)
-            assert_ptr_equal(pf_slots_get(slots, ids[i]), values[i]);
+        pf_node_forget(table->nodes, ids[any], 1);
+        forgotten[any] = true;
+        for (int i = 0; i <= count; i++) {
+            pf_auto(PfNode) node = get(table, ids[i]);
+            assert_int_equal(node ? pf_node_id(node) : 0, forgotten[i] ? 0 : ids[i]);
+        }
     }
 }
 
@@ -179,10 +179,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         table_test(new_bytes_get_a_new_node_and_time_but_the_same_inode_number),
-        table_test(a_forgotten_id_stays_unknown_when_its_index_is_used_again),
+        table_test(a_forgotten_id_stays_unknown),
         table_test(the_least_recently_used_name_is_evicted_first),
         table_test(a_member_who_holds_on_to_nodes_is_refused_alone),
-        cmocka_unit_test(every_id_finds_its_own_value_or_nothing),
+        table_test(every_id_finds_its_own_node_or_nothing),
         cmocka_unit_test(a_lookup_serves_one_open_by_the_same_thread_for_two_seconds),
     };
     pf_clock_freeze();
