@@ -80,9 +80,9 @@ static void serve(PfFs *fs, const PfServeOptions *options, const sigset_t *signa
 {
     pf_auto(PfDispatcher) dispatcher = pf_dispatcher_new(fs->session);
     PfLoop *loop = pf_loop_start(fs->session, dispatcher);
-    PfChore *evicting = pf_start_evicting(fs);
+    PfChore *evicting = pf_chore_start(fs, pf_chore_evict);
     options->ready(options->data);
-    PfChore *tidying = pf_start_tidying(fs);
+    PfChore *tidying = pf_chore_start(fs, pf_chore_tidy);
     while (sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = 1}) < 0) {
         pf_lookups_sweep(fs->lookups);
         pf_dispatcher_release_killed(dispatcher);
@@ -96,7 +96,7 @@ static void serve(PfFs *fs, const PfServeOptions *options, const sigset_t *signa
     pf_dispatcher_release_all(dispatcher);
     fuse_session_unmount(fs->session);
     ended = pf_chore_stop(tidying, STOP_PATIENCE) && ended;
-    ended = pf_chore_stop(pf_start_flushing(fs), FLUSH_PATIENCE) && ended;
+    ended = pf_chore_stop(pf_chore_start(fs, pf_chore_flush), FLUSH_PATIENCE) && ended;
     /* A stuck thread could wake at any moment, so nothing that it uses may be freed. */
     if (!ended)
         _exit(0);

@@ -24,6 +24,7 @@ struct PfLoop {
     _Atomic uint64_t turn;       /* odd while the reading thread handles a request */
     _Atomic int64_t grace_until; /* before which nobody takes over from it */
     atomic_bool parked;          /* the standby sleeps until it is told */
+    atomic_bool has_reader;
     atomic_bool stopping;
 
     pthread_mutex_t lock; /* guards all below */
@@ -39,10 +40,10 @@ struct PfLoop {
 static void *work(void *data);
 
 /* Call with the lock held. */
-static void add_thread(PfLoop *loop, void *(*start)(void *))
+static void add_thread(PfLoop *loop)
 {
     pthread_t thread;
-    if (loop->threads < MAX_THREADS && pthread_create(&thread, NULL, start, loop) == 0) {
+    if (loop->threads < MAX_THREADS && pthread_create(&thread, NULL, work, loop) == 0) {
         pthread_detach(thread);
         loop->threads++;
     }
@@ -127,31 +128,21 @@ static bool await_turn_to_read(PfLoop *loop, bool was_stuck)
     if (loop->spares)
         pthread_cond_signal(&loop->vacancy);
     else
-        add_thread(loop, work);
+        add_thread(loop);
     return true;
 }
 
-static void run(PfLoop *loop, bool reads)
+static void *work(void *data)
 {
+    PfLoop *loop = data;
     struct fuse_buf buffer = {0};
-    reads = reads || await_turn_to_read(loop, false);
+    bool reads = !atomic_exchange(&loop->has_reader, true) || await_turn_to_read(loop, false);
     while (reads)
         reads = serve(loop, &buffer) && await_turn_to_read(loop, true);
     free(buffer.mem);
     PF_LOCK(&loop->lock);
     loop->threads--;
     pthread_cond_signal(&loop->ended);
-}
-
-static void *work(void *data)
-{
-    run(data, false);
-    return NULL;
-}
-
-static void *work_first(void *data)
-{
-    run(data, true);
     return NULL;
 }
 
@@ -164,8 +155,8 @@ PfLoop *pf_loop_start(struct fuse_session *session, PfDispatcher *dispatcher)
     fcntl(fuse_session_fd(session), F_SETFL, O_NONBLOCK);
 
     PF_LOCK(&loop->lock);
-    add_thread(loop, work_first);
-    add_thread(loop, work);
+    add_thread(loop); /* one to read */
+    add_thread(loop); /* and one to stand by */
     return loop;
 }
 

@@ -3,88 +3,68 @@
 #include "fs/request.h"
 
 #include <malloc.h>
+#include <poll.h>
 #include <signal.h>
 
 #define PERIOD PF_SECOND
 #define SETTLE (50 * PF_MS) /* after a change, for the rest of the save to follow */
 #define REST_FACTOR 10      /* however busy the inputs are, tidying takes a tenth of the time */
-#define WAKE_INTERVAL (10 * PF_MS)
 
 struct PfChore {
     PfFs *fs;
-    void (*work)(PfChore *chore);
     pthread_t thread;
     atomic_bool stopping;
-
-    pthread_mutex_t lock; /* guards `done` */
-    pthread_cond_t changed;
-    bool done;
 };
 
-static void *run(void *data)
+PfChore *pf_chore_start(PfFs *fs, PfChoreFunc *work)
 {
-    PfChore *chore = data;
-    chore->work(chore);
-    PF_LOCK(&chore->lock);
-    chore->done = true;
-    pthread_cond_broadcast(&chore->changed);
-    return NULL;
-}
-
-static PfChore *start(PfFs *fs, void (*work)(PfChore *chore))
-{
-    PfChore *chore = g_new(PfChore, 1);
-    *chore = (PfChore){fs, work};
-    pthread_create(&chore->thread, NULL, run, chore);
+    PfChore *chore = g_new0(PfChore, 1);
+    chore->fs = fs;
+    pthread_create(&chore->thread, NULL, work, chore);
     return chore;
 }
 
 bool pf_chore_stop(PfChore *chore, int64_t patience)
 {
-    {
-        PF_LOCK(&chore->lock);
-        chore->stopping = true;
-        pthread_cond_broadcast(&chore->changed);
-        /* The signal is lost if it comes just before the wait, so it is sent again. */
-        for (int64_t end = pf_now() + patience; !chore->done && pf_now() < end;) {
-            pthread_kill(chore->thread, PF_WAKE_SIGNAL);
-            pf_cond_wait_for(&chore->changed, &chore->lock, WAKE_INTERVAL);
-        }
-        if (!chore->done)
+    chore->stopping = true;
+    /* The signal is lost if it comes just before a sleep, so it is sent again. */
+    for (int64_t end = pf_now() + patience; pthread_tryjoin_np(chore->thread, NULL) != 0;) {
+        if (pf_now() >= end)
             return false;
+        pthread_kill(chore->thread, PF_WAKE_SIGNAL);
+        pf_sleep(PF_MS);
     }
-    pthread_join(chore->thread, NULL);
     g_free(chore);
     return true;
 }
 
-/* Returns false if the chore is to stop. */
-static bool rest(PfChore *chore, int64_t duration)
+static void do_nothing(int signal)
 {
-    PF_LOCK(&chore->lock);
-    if (!chore->stopping && duration > PF_MS)
-        pf_cond_wait_for(&chore->changed, &chore->lock, duration);
-    return !chore->stopping;
 }
 
-static void wait_for_change(PfService *service, int64_t duration)
+/* Sleeps until `due` at most: until an input changes, and then until `rested`. */
+static void rest(PfChore *chore, int64_t rested, int64_t due)
 {
     sigset_t wake;
     sigemptyset(&wake);
     sigaddset(&wake, PF_WAKE_SIGNAL);
     pthread_sigmask(SIG_UNBLOCK, &wake, NULL);
-    pf_service_wait(service, duration);
+    pf_service_wait(chore->fs->service, due - pf_now());
+    int64_t left = MIN(MAX(SETTLE, rested - pf_now()), due - pf_now());
+    if (!chore->stopping && left > PF_MS)
+        poll(NULL, 0, (int)(left / PF_MS));
     pthread_sigmask(SIG_BLOCK, &wake, NULL);
 }
 
-static void tidy(PfChore *chore)
+void *pf_chore_tidy(void *data)
 {
-    for (int64_t cost = 0, trimmed = pf_now(); !chore->stopping;) {
-        int64_t due = pf_now() + PERIOD;
-        int64_t rested = pf_now() + REST_FACTOR * cost;
-        wait_for_change(chore->fs->service, PERIOD);
-        if (!rest(chore, MIN(MAX(SETTLE, rested - pf_now()), due - pf_now())))
-            return;
+    PfChore *chore = data;
+    sigaction(PF_WAKE_SIGNAL, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART},
+              NULL);
+    for (int64_t cost = 0, trimmed = pf_now();;) {
+        rest(chore, pf_now() + REST_FACTOR * cost, pf_now() + PERIOD);
+        if (chore->stopping)
+            return NULL;
         int64_t began = pf_now();
         pf_service_tidy(chore->fs->service);
         cost = pf_now() - began;
@@ -95,42 +75,23 @@ static void tidy(PfChore *chore)
     }
 }
 
-static void do_nothing(int signal)
-{
-}
-
-PfChore *pf_start_tidying(PfFs *fs)
-{
-    sigaction(PF_WAKE_SIGNAL, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART},
-              NULL);
-    return start(fs, tidy);
-}
-
 /* The kernel takes the folder's lock for this, which a request that we have yet to answer may hold.
  */
-static void evict(PfChore *chore)
+void *pf_chore_evict(void *chore)
 {
-    PfFs *fs = chore->fs;
+    PfFs *fs = ((PfChore *)chore)->fs;
     while (pf_nodes_wait_until_crowded(fs->nodes)) {
         uint64_t parent;
         g_autofree char *name = pf_nodes_evict(fs->nodes, &parent);
         if (name)
             fuse_lowlevel_notify_inval_entry(fs->session, parent, name, strlen(name));
     }
+    return NULL;
 }
 
-PfChore *pf_start_evicting(PfFs *fs)
-{
-    return start(fs, evict);
-}
-
-static void flush(PfChore *chore)
+void *pf_chore_flush(void *chore)
 {
     g_autoptr(GPtrArray) problems = pf_strings_new();
-    pf_service_flush(chore->fs->service, problems);
-}
-
-PfChore *pf_start_flushing(PfFs *fs)
-{
-    return start(fs, flush);
+    pf_service_flush(((PfChore *)chore)->fs->service, problems);
+    return NULL;
 }

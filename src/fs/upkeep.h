@@ -8,13 +8,15 @@
 #define PF_WAKE_SIGNAL SIGURG
 
 typedef struct PfChore PfChore;
+typedef void *PfChoreFunc(void *chore);
 
 /* Tidies the service every second, and soon after an input changes. */
-PfChore *pf_start_tidying(PfFs *fs);
+PfChoreFunc pf_chore_tidy;
 /* Asks the kernel to forget names while the node table is crowded, until pf_nodes_stop(). */
-PfChore *pf_start_evicting(PfFs *fs);
+PfChoreFunc pf_chore_evict;
 /* Moves the latest records into the database, once. */
-PfChore *pf_start_flushing(PfFs *fs);
+PfChoreFunc pf_chore_flush;
 
+PfChore *pf_chore_start(PfFs *fs, PfChoreFunc *work);
 /* Waits for it to end and frees it; or returns false after `patience`. */
 bool pf_chore_stop(PfChore *chore, int64_t patience);
