@@ -2,12 +2,7 @@
 
 #include "source/decode.h"
 
-static bool is_string(const cJSON *node)
-{
-    return cJSON_IsString(node);
-}
-
-static bool is_each(const cJSON *parent, bool (*fits)(const cJSON *))
+static cJSON_bool is_each(const cJSON *parent, cJSON_bool (*fits)(const cJSON *))
 {
     for (const cJSON *item = parent->child; item; item = item->next)
         if (!fits(item))
@@ -15,41 +10,41 @@ static bool is_each(const cJSON *parent, bool (*fits)(const cJSON *))
     return true;
 }
 
-static bool is_string_list(const cJSON *node)
+static cJSON_bool is_string_list(const cJSON *node)
 {
-    return cJSON_IsArray(node) && is_each(node, is_string);
+    return cJSON_IsArray(node) && is_each(node, cJSON_IsString);
 }
 
-static bool is_chat_message(const cJSON *node)
+static cJSON_bool is_chat_message(const cJSON *node)
 {
     return cJSON_IsObject(node) && pf_json_string(node, "role") && pf_json_string(node, "content");
 }
 
-static bool is_history(const cJSON *node)
+static cJSON_bool is_history(const cJSON *node)
 {
     return cJSON_IsArray(node) && is_each(node, is_chat_message);
 }
 
-static bool is_context_value(const cJSON *node)
+static cJSON_bool is_context_value(const cJSON *node)
 {
     return cJSON_IsString(node) || cJSON_IsNull(node) || is_string_list(node);
 }
 
-static bool is_context(const cJSON *node)
+static cJSON_bool is_context(const cJSON *node)
 {
     return cJSON_IsObject(node) && is_each(node, is_context_value);
 }
 
 static const struct {
     const char *key;
-    bool (*fits)(const cJSON *);
+    cJSON_bool (*fits)(const cJSON *);
     const char *expected;
 } fields[] = {
-    {"message", is_string, "a string"},
+    {"message", cJSON_IsString, "a string"},
     {"history", is_history, "a list of objects with the strings \"role\" and \"content\""},
-    {"summary", is_string, "a string"},
+    {"summary", cJSON_IsString, "a string"},
     {"memory", is_string_list, "a list of strings"},
-    {"workspace", is_string, "a path"},
+    {"workspace", cJSON_IsString, "a path"},
     {"context", is_context, "an object of strings or lists of strings"},
 };
 

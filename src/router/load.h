@@ -4,9 +4,8 @@
 #include "router/router.h"
 #include "source/source.h"
 
-#define PF_FOR_TURNS                                                            \
-    " for-turns" /* ends the `in_force` line of a router that asks for the turn \
-                  */
+/* Ends the `in_force` line of a router that asks for the turn. */
+#define PF_FOR_TURNS " for-turns"
 
 typedef struct PfLoad PfLoad; /* a shared value, safe across threads */
 

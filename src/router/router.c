@@ -51,16 +51,12 @@ PfRouter *pf_router_new(const PfRouterSpec *spec)
     PfRouter *router = pf_new(PfRouter, router_clear);
     router->serial = pf_serial();
     GStringChunk *strings = router->strings = g_string_chunk_new(256);
-    router->spec = (PfRouterSpec){
-        .name = g_string_chunk_insert(strings, spec->name),
-        .kind = spec->kind,
-        .file = g_string_chunk_insert(strings, spec->file),
-        .ego = g_string_chunk_insert(strings, spec->ego),
-        .program = pf_ref(spec->program),
-        .fault = spec->fault ? g_string_chunk_insert(strings, spec->fault) : NULL,
-        .unused = spec->unused,
-        .for_turns = spec->for_turns,
-    };
+    router->spec = *spec;
+    router->spec.name = g_string_chunk_insert(strings, spec->name);
+    router->spec.file = g_string_chunk_insert(strings, spec->file);
+    router->spec.ego = g_string_chunk_insert(strings, spec->ego);
+    router->spec.fault = spec->fault ? g_string_chunk_insert(strings, spec->fault) : NULL;
+    router->spec.program = pf_ref(spec->program);
     router->backoffs = pf_table_new(g_free);
     return router;
 }

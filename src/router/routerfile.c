@@ -77,25 +77,17 @@ bool pf_routerfile_check(const PfFile *file, PfInputs *inputs, GError **error)
 char **pf_routerfile_command(const PfFile *file, const char *home)
 {
     PfRouterKind kind = pf_routerfile_kind(strrchr(file->path, '/'));
-    GPtrArray *argv = pf_strings_new();
+    g_autofree char *host =
+        pf_path_shipped(kind == PF_ROUTER_SCRIPT ? "runner.mjs" : "router-host");
     if (kind == PF_ROUTER_SCRIPT) {
-        const char *node = g_getenv("PRISMFACET_NODE");
-        pf_strings_add(argv, "%s", node ? node : "node");
-        pf_strings_add(argv, "--no-warnings");
-        g_ptr_array_add(argv, pf_path_shipped("runner.mjs"));
-        pf_strings_add(argv, "%s", file->real);
-        pf_strings_add(argv, "%s", strrchr(file->path, '.') + 1);
-        return pf_strings_end(argv);
+        char *node = getenv("PRISMFACET_NODE");
+        char *ending = strrchr(file->path, '.') + 1;
+        return g_strdupv(
+            (char *[]){node ? node : "node", "--no-warnings", host, file->real, ending, NULL});
     }
-    g_ptr_array_add(argv, pf_path_shipped("router-host"));
-    if (kind == PF_ROUTER_MODULE) {
-        pf_strings_add(argv, "load");
-        pf_strings_add(argv, "%s", pf_fd_path(PF_CODE_FD).path);
-    } else {
-        bool turn = memmem(file->bytes->str, file->bytes->len, WANTS_TURN, strlen(WANTS_TURN));
-        pf_strings_add(argv, turn ? "run-for-turns" : "run");
-        pf_strings_add(argv, "%s", file->path);
-        pf_strings_add(argv, "%s", home);
-    }
-    return pf_strings_end(argv);
+    if (kind == PF_ROUTER_MODULE)
+        return g_strdupv((char *[]){host, "load", pf_fd_path(PF_CODE_FD).path, NULL});
+    bool turn = memmem(file->bytes->str, file->bytes->len, WANTS_TURN, strlen(WANTS_TURN));
+    return g_strdupv(
+        (char *[]){host, turn ? "run-for-turns" : "run", file->path, (char *)home, NULL});
 }

@@ -2,20 +2,6 @@
 
 #include "base/strings.h"
 
-/* A list of the values that were made from a file's text. */
-typedef struct PfDerived {
-    void *(*derive)(const PfText *text);
-    void *value;
-    struct PfDerived *next;
-} PfDerived;
-
-static void derived_clear(void *data)
-{
-    PfDerived *derived = data;
-    pf_unref(derived->value);
-    pf_unref(derived->next);
-}
-
 static void file_clear(void *data)
 {
     PfFile *file = data;
@@ -27,7 +13,7 @@ static void file_clear(void *data)
     pf_unref(file->decoded);
     pf_unref(file->prompt);
     pf_unref(file->origin.front_matter);
-    pf_unref(file->derived);
+    g_clear_pointer(&file->derived, g_hash_table_unref);
 }
 
 PfFile *pf_file_new(const char *path, PfReadKind kind)
@@ -101,16 +87,14 @@ const PfDigest *pf_file_digest(PfFile *file)
 void *pf_file_derive(PfFile *file, void *(*derive)(const PfText *text))
 {
     const PfText *text = pf_file_prompt_text(file, NULL);
+    if (!text)
+        return NULL;
     PF_LOCK(&file->lock);
-    PfDerived *derived = file->derived;
-    while (derived && derived->derive != derive)
-        derived = derived->next;
-    if (text && !derived) {
-        derived = pf_new(PfDerived, derived_clear);
-        *derived = (PfDerived){derive, derive(text), file->derived};
-        file->derived = derived;
-    }
-    return derived ? derived->value : NULL;
+    if (!file->derived)
+        file->derived = g_hash_table_new_full(NULL, NULL, NULL, pf_unref);
+    if (!g_hash_table_contains(file->derived, derive))
+        g_hash_table_insert(file->derived, derive, derive(text));
+    return g_hash_table_lookup(file->derived, derive);
 }
 
 size_t pf_file_weight(PfFile *file)

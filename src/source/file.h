@@ -33,7 +33,7 @@ typedef struct {
     PfText *decoded;
     PfText *prompt;
     PfDigest digest;
-    struct PfDerived *derived;
+    GHashTable *derived; /* by the function that made each; NULL while there are none */
 } PfFile;
 
 PfFile *pf_file_new(const char *path, PfReadKind kind);

@@ -266,14 +266,6 @@ void pf_mark_break(const PfMark *mark)
     touch(mark->subject, 0);
 }
 
-static const PfMount *find_mount(const GPtrArray *mounts, uint64_t id)
-{
-    PF_EACH (PfMount, mount, mounts)
-        if (mount->id == id)
-            return mount;
-    return NULL;
-}
-
 PfMountKind pf_watcher_mount_kind(PfWatcher *watcher, uint64_t id)
 {
     PF_LOCK(&watcher->lock);
@@ -282,6 +274,8 @@ PfMountKind pf_watcher_mount_kind(PfWatcher *watcher, uint64_t id)
         g_clear_pointer(&watcher->mounts, g_ptr_array_unref);
     if (!watcher->mounts)
         watcher->mounts = pf_mounts_read();
-    const PfMount *mount = find_mount(watcher->mounts, id);
-    return mount ? (PfMountKind){mount->local, mount->ours} : (PfMountKind){0};
+    PF_EACH (PfMount, mount, watcher->mounts)
+        if (mount->id == id)
+            return (PfMountKind){mount->local, mount->ours};
+    return (PfMountKind){0};
 }
