@@ -4,8 +4,9 @@
 #include <time.h>
 
 #define GUTTER 2
-#define WIDEST_COLUMN 32 /* a longer cell pushes only its own row */
-#define NARROWEST_WRAP 20
+#define WIDEST_COLUMN 48  /* a longer cell moves only its own row */
+#define NARROWEST_WRAP 20 /* text is not wrapped into a narrower strip */
+#define HANG 4            /* the indent of a line that continues another */
 
 typedef struct {
     PfStyle style;
@@ -63,40 +64,49 @@ static void end_line(PfReport *report)
     g_string_append_c(text, '\n');
 }
 
-/* A path that is wider than `room` is taken a folder at a time. */
-static const char *end_of_word(const char *at, size_t room)
+/* Only a path that is wider than a whole line is taken a folder at a time. */
+static const char *end_of_word(const PfReport *report, const char *at)
 {
     at += strspn(at, " ");
     const char *end = strchrnul(at, ' ');
     const char *slash = memchr(at, '/', (size_t)(end - at));
-    return slash && width_of(at, end) > room ? slash + 1 : end;
+    return slash && width_of(at, end) > report->width ? slash + 1 : end;
 }
 
-/* Finishes a line that has reached `column`. Further lines start at `indent`. */
-static void wrap(PfReport *report, PfStyle style, const char *text, size_t column, size_t indent)
+/* `indent`, or as much of it as leaves room on the line for `width` columns. */
+static size_t indent_for(const PfReport *report, size_t indent, size_t width)
 {
-    bool wraps = report->width >= indent + NARROWEST_WRAP;
+    return width > report->width ? indent : MIN(indent, report->width - width);
+}
+
+/* Continues a line that has reached `column`, and further ones at `indent`. Returns the column. */
+static size_t wrap(PfReport *report, PfStyle style, const char *text, size_t column, size_t indent)
+{
     const char *start = text;
-    for (const char *at = text, *end; wraps && *at; at = end) {
-        end = end_of_word(at, report->width - indent);
+    for (const char *at = text, *end; *at; at = end) {
+        end = end_of_word(report, at);
         column += width_of(at, end);
-        if (column > report->width && at > start) {
+        const char *word = at + strspn(at, " ");
+        if (report->width && column > report->width && at > start && *word) {
             put(report, style, start, at);
             end_line(report);
-            pad(report, indent);
-            start = at + strspn(at, " ");
-            column = indent + width_of(start, end);
+            start = word;
+            column = indent_for(report, indent, width_of(word, end));
+            pad(report, column);
+            column += width_of(word, end);
         }
     }
     put(report, style, start, start + strlen(start));
-    end_line(report);
+    return column;
 }
 
 void pf_report_line(PfReport *report, PfStyle style, const char *format, ...)
 {
     PF_FORMAT(raw, format);
     g_autofree char *line = pf_printable(raw, "");
-    wrap(report, style, line, 0, strspn(line, " -"));
+    size_t indent = strspn(line, " ");
+    wrap(report, style, line, 0, indent + (g_str_has_prefix(line + indent, "- ") ? 2 : HANG));
+    end_line(report);
 }
 
 void pf_report_gap(PfReport *report)
@@ -143,35 +153,83 @@ void pf_report_cell(PfReport *report, PfStyle style, const char *format, ...)
     g_ptr_array_add(report->cells, cell);
 }
 
+/* The least room in which a cell of the last column reads well. */
+static size_t room_to_wrap(const PfReport *report, const Cell *cell)
+{
+    size_t room = MIN(cell->width, NARROWEST_WRAP);
+    for (const char *at = cell->text, *end; *at; at = end) {
+        end = end_of_word(report, at);
+        room = MAX(room, width_of(at + strspn(at, " "), end));
+    }
+    return room;
+}
+
+/*
+ * On a terminal, a cell whose column is taken by the one before goes to that column of the next
+ * line, and a cell that would cross the right edge goes to an indented line.
+ */
 static void put_row(PfReport *report, Cell **cells, const size_t *widths, size_t count)
 {
     size_t column = 0;
     for (size_t i = 0, start = 0; i < count; start += widths[i++] + GUTTER) {
         const Cell *cell = cells[i];
-        size_t slack = report->align[i] == 'r' ? widths[i] - MIN(cell->width, widths[i]) : 0;
-        size_t at = MAX(start + slack, i ? column + GUTTER : 0);
+        if (!*cell->text)
+            continue;
+        size_t at = start + (report->align[i] == 'r' ? widths[i] - MIN(cell->width, widths[i]) : 0);
+        size_t room = i + 1 == count ? room_to_wrap(report, cell) : cell->width;
+        size_t free_from = column ? column + GUTTER : 0;
+        if (!report->width)
+            at = MAX(at, free_from);
+        else if (i && at + room > report->width)
+            at = indent_for(report, HANG, room);
+        if (at < free_from) {
+            end_line(report);
+            column = 0;
+        }
         pad(report, at - column);
-        if (i + 1 == count)
-            wrap(report, cell->style, cell->text, at, start);
-        else
-            put(report, cell->style, cell->text, cell->text + strlen(cell->text));
-        column = at + cell->width;
+        column = wrap(report, cell->style, cell->text, at, MAX(at, HANG));
     }
+    end_line(report);
+}
+
+/* The width of a column's title, or of its widest cell that is within `limit`. */
+static size_t column_width(const GPtrArray *cells, size_t column, size_t count, size_t limit)
+{
+    size_t width = ((Cell *)cells->pdata[column])->width;
+    for (size_t i = column; i < cells->len; i += count) {
+        const Cell *cell = cells->pdata[i];
+        width = MAX(width, cell->width > limit ? 0 : cell->width);
+    }
+    return width;
+}
+
+/* Narrows the widest columns until the titles fit on one line, and the last column can wrap. */
+static void fit_columns(const PfReport *report, size_t *widths, size_t count)
+{
+    size_t last = count - 1;
+    size_t limit = WIDEST_COLUMN;
+    widths[last] = column_width(report->cells, last, count, WIDEST_COLUMN);
+    size_t needed;
+    do {
+        needed = MIN(column_width(report->cells, last, count, SIZE_MAX), NARROWEST_WRAP);
+        for (size_t i = 0; i < last; i++) {
+            widths[i] = column_width(report->cells, i, count, limit);
+            needed += widths[i] + GUTTER;
+        }
+    } while (report->width && needed > report->width && limit--);
 }
 
 void pf_report_table_end(PfReport *report)
 {
     GPtrArray *cells = report->cells;
     size_t count = strlen(report->align);
-    g_autofree size_t *widths = g_new0(size_t, count);
-    for (size_t i = 0; count && i < cells->len; i++) {
-        const Cell *cell = cells->pdata[i];
-        widths[i % count] = MAX(widths[i % count], cell->width > WIDEST_COLUMN ? 0 : cell->width);
-    }
-    if (cells->len > count)
+    if (count && cells->len > count) {
+        g_autofree size_t *widths = g_new0(size_t, count);
+        fit_columns(report, widths, count);
         pf_report_gap(report);
-    for (size_t i = 0; cells->len > count && i + count <= cells->len; i += count)
-        put_row(report, (Cell **)cells->pdata + i, widths, count);
+        for (size_t i = 0; i + count <= cells->len; i += count)
+            put_row(report, (Cell **)cells->pdata + i, widths, count);
+    }
     g_ptr_array_set_size(cells, 0);
 }
 

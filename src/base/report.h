@@ -25,7 +25,7 @@ PfReport pf_report_new(bool colour, size_t width);
 void pf_report_clear(PfReport *report);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PfReport, pf_report_clear)
 
-/* A line, which wraps under its own indentation. */
+/* A line, which wraps between words onto indented lines. */
 void pf_report_line(PfReport *report, PfStyle style, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void pf_report_gap(PfReport *report);
 /* Lines of a user's text, which keep their tabs and never wrap. */
@@ -35,7 +35,8 @@ void pf_report_list(PfReport *report, PfStyle style, const char *title, const cJ
 
 /*
  * A table. `align` has an 'l' or an 'r' for each column, and `titles` a word for each. Cells fill
- * it row by row, and the last column wraps. A table with no row prints nothing.
+ * it row by row, and the last column wraps. A row that is too wide continues on an indented line.
+ * A table with no row prints nothing.
  */
 void pf_report_table(PfReport *report, const char *align, const char *titles);
 void pf_report_cell(PfReport *report, PfStyle style, const char *format, ...) G_GNUC_PRINTF(3, 4);

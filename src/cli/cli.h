@@ -124,8 +124,9 @@ char *pf_diff(const char *old_label, const PfText *old, const char *new_label, c
               GError **error);
 void pf_print_diff_text(PfReport *out, const char *diff);
 
-/* help.c */
-void pf_help(const PfCommand *command);
+/* help.c and complete.c */
+/* Of a command, of a group of them such as "trial", or else of all. */
+void pf_help(const char *topic);
 void pf_complete(char **words);
 /* The words that can follow `group`, such as "" or "rules ", in a command's name. */
 GPtrArray *pf_command_words(const char *group);

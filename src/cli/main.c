@@ -58,6 +58,13 @@ static bool parse(PfCall *call, int argc, char **argv, GPtrArray *words, GError 
     return true;
 }
 
+static bool has_verbs(const char *word)
+{
+    g_autofree char *group = g_strconcat(word, " ", NULL);
+    g_autoptr(GPtrArray) verbs = pf_command_words(group);
+    return verbs->len;
+}
+
 static void reject_command(char **words, GError **error)
 {
     g_autofree char *group = g_strconcat(words[0], " ", NULL);
@@ -82,9 +89,10 @@ static const PfCommand *find_command(PfCall *call, char **words, GError **error)
     const PfCommand *nested = words[1] ? pf_command_find(pair) : NULL;
     const PfCommand *command = nested ? nested : pf_command_find(words[0]);
     call->args = words + (nested ? 2 : 1);
-    if (!command)
-        reject_command(words, error);
-    return command;
+    if (command && (nested || !words[1] || *command->arguments || !has_verbs(words[0])))
+        return command;
+    reject_command(words, error);
+    return NULL;
 }
 
 /* The help's own text says how many there may be: a word in brackets is optional. */
@@ -139,7 +147,7 @@ static void run(PfCall *call, char **words, GError **error)
     words += g_strcmp0(words[0], "help") == 0;
     const PfCommand *command = words[0] ? find_command(call, words, help ? NULL : error) : NULL;
     if (help || !words[0]) {
-        pf_help(command);
+        pf_help(command ? command->name : words[0]);
         call->status = help ? 0 : EXIT_USAGE;
         return;
     }

@@ -1,11 +1,15 @@
 /* init --openclaw: takes over OpenClaw's agents, and gives it the settings that it needs. */
 #include "cli/openclaw.h"
 
-#include "base/io.h"
 #include "base/path.h"
-#include "source/decode.h"
+#include "cli/settingsfile.h"
 
 #define SERVER_NAME "prompt-rules"
+
+typedef struct {
+    const cJSON *agents;
+    GPtrArray *notes;
+} Merge;
 
 static cJSON *child(cJSON *object, const char *key)
 {
@@ -15,49 +19,40 @@ static cJSON *child(cJSON *object, const char *key)
     return found ? found : cJSON_AddObjectToObject(object, key);
 }
 
-/* Returns whether it changed the settings. A workspace that is set already stays. */
-static bool merge_agent(cJSON *settings, const cJSON *agent, GPtrArray *notes)
+/* A workspace that is set already stays. */
+static void merge_agent(GString *text, const PfSettings *settings, const cJSON *agent,
+                        GPtrArray *notes)
 {
     const char *id = pf_json_string(agent, "id");
     const char *theirs = pf_json_string(agent, "workspace");
     g_autoptr(GError) error = NULL;
     if (!pf_check_id("agent", id, &error)) {
         pf_strings_add(notes, "left out: %s", error->message);
-        return false;
+        return;
     }
-    bool is_new = !pf_json_get(child(settings, "agents"), id);
-    cJSON *entry = child(child(settings, "agents"), id);
-    const char *ours = pf_json_string(entry, "workspace");
+    const PfAgentSettings *own = pf_id_table_get(settings->agents, id);
+    const char *key = own ? pf_id_table_spelling(settings->agents, id) : id;
+    const char *ours = own ? own->workspace : NULL;
     if (ours && theirs && !g_str_equal(ours, theirs))
         pf_strings_add(notes, "%s: keeps the workspace %s, though OpenClaw's is %s", id, ours,
                        theirs);
     else
         pf_strings_add(notes, "%s: %s", id, theirs ? theirs : "no workspace");
+    if (!own)
+        pf_json_edit(text, (const char *[]){"agents", key, NULL}, "{}");
     if (theirs && !ours) {
-        cJSON_DeleteItemFromObjectCaseSensitive(entry, "workspace");
-        pf_json_put(entry, "workspace", theirs);
+        g_autoptr(GString) value = g_string_new(NULL);
+        pf_json_quote(value, theirs);
+        pf_json_edit(text, (const char *[]){"agents", key, "workspace", NULL}, value->str);
     }
-    return is_new || (theirs && !ours);
 }
 
-static bool merge_agents(const char *home, const cJSON *agents, GPtrArray *notes, GError **error)
+static bool merge_agents(GString *text, const PfSettings *settings, void *data, GError **error)
 {
-    g_autofree char *path = pf_path_expand(home, PF_SETTINGS_FILE);
-    pf_auto(PfText) bytes = g_file_test(path, G_FILE_TEST_EXISTS)
-                                ? pf_read_argument(path, PF_MAX_DATA, error)
-                                : pf_text_new("{}", 2);
-    pf_auto(PfText) text = bytes ? pf_decode(bytes, error) : NULL;
-    pf_auto(PfSettings) valid = text ? pf_settings_parse(text, error) : NULL;
-    g_auto(PfJson) json = {0};
-    if (!valid || !pf_json_parse_object(&json, PF_SETTINGS_FILE, text, error))
-        return false;
-
-    bool changed = false;
-    for (const cJSON *agent = agents->child; agent; agent = agent->next)
-        changed |= merge_agent(json.root, agent, notes);
-    pf_auto(PfText) merged = pf_json_print(json.root, true);
-    return !changed || (pf_io_replace(path, merged, (PfReplace){.durable = true}, error) &&
-                        pf_io_sync_name(path, error));
+    const Merge *merge = data;
+    for (const cJSON *agent = merge->agents->child; agent; agent = agent->next)
+        merge_agent(text, settings, agent, merge->notes);
+    return true;
 }
 
 /* The user's load paths, with ours in place of any other copy of the plugin, which would hide it.
@@ -151,7 +146,7 @@ static cJSON *make_patch(const PfCall *call, const cJSON *plugins, const cJSON *
 bool pf_openclaw_set_up(PfCall *call, const cJSON *agents, cJSON *report, GError **error)
 {
     g_autoptr(GPtrArray) notes = pf_strings_new();
-    if (!merge_agents(call->folders.home, agents, notes, error) ||
+    if (!pf_edit_settings(call, merge_agents, &(Merge){agents, notes}, error) ||
         !pf_openclaw_remember(call, error))
         return false;
     g_autoptr(cJSON) plugins = pf_openclaw_get("plugins", error);

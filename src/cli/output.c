@@ -13,6 +13,14 @@ static bool is_live_terminal(int fd)
     return isatty(fd) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
 
+/* 0 if `fd` is no terminal. */
+static size_t terminal_width(int fd)
+{
+    struct winsize size = {0};
+    ioctl(fd, TIOCGWINSZ, &size);
+    return size.ws_col;
+}
+
 /* cJSON escapes only the C0 controls, and a terminal also acts on DEL and the C1 ones. */
 static void put_json(const cJSON *report)
 {
@@ -33,10 +41,8 @@ static void put_json(const cJSON *report)
 void pf_output_report(const PfCall *call, PfPrint *print, const cJSON *report)
 {
     const char *no_colour = g_getenv("NO_COLOR");
-    struct winsize size = {0};
-    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-    g_auto(PfReport) out =
-        pf_report_new(is_live_terminal(STDOUT_FILENO) && !(no_colour && *no_colour), size.ws_col);
+    bool colour = is_live_terminal(STDOUT_FILENO) && !(no_colour && *no_colour);
+    g_auto(PfReport) out = pf_report_new(colour, terminal_width(STDOUT_FILENO));
     if (pf_call_get(call, PF_OPT_JSON))
         put_json(report);
     else
@@ -54,8 +60,9 @@ void pf_output_text(const PfText *text)
 void pf_complain(const char *format, ...)
 {
     PF_FORMAT(message, format);
-    g_autofree char *safe = pf_printable(message, "");
-    fprintf(stderr, "prismfacet: %s\n", safe);
+    g_auto(PfReport) out = pf_report_new(false, terminal_width(STDERR_FILENO));
+    pf_report_line(&out, PF_PLAIN, "prismfacet: %s", message);
+    fputs(out.text->str, stderr);
 }
 
 void pf_complain_of(GPtrArray *problems)

@@ -1,5 +1,6 @@
 core_sources += files(
   'ego.c',
   'home.c',
+  'jsonedit.c',
   'settings.c',
 )

@@ -119,6 +119,28 @@ def test_wrong_usage_exits_2_with_a_hint(site, words, hint):
     assert hint in done.stderr and not done.stdout
 
 
+@pytest.mark.parametrize("words, end", [
+    ("grep", 'unknown command "grep"'), ("check --colour", "unknown option --colour"),
+    ("check --json=1", "--json takes no value"), ("trial stpo", 'did you mean "trial stop"?'),
+    ("agents ste", 'did you mean "agents set"?'), ("trial x", '"trial start" or "trial stop"'),
+    ("rules reload", 'did you mean "rules reload-routers"?'),
+])
+def test_a_name_is_suggested_only_when_it_is_close(site, words, end):
+    assert site.run(*words.split(), status=2).stderr.endswith(f"{end} (see prismfacet --help)\n")
+
+
+def test_two_word_commands_have_help_and_completions(site):
+    group = site.run("trial", "--help").stdout
+    assert "trial promote NAME" in group and "rules" not in group.partition("OPTION ")[0]
+    assert "agents set AGENT" in site.run("agents", "--help").stdout
+    assert "--percent" in site.run("help", "trial", "set").stdout
+    site.write("trials/terse/trial.json", {})
+    for typed, offers in [("trial st", "start stop"), ("trial stop ", "terse"), ("trial start ", ""),
+                          ("agents ", "set"), ("agents set ", "ada bob"), ("agents set ada ", ""),
+                          ("trial set x --p", "--percent"), ("trial set x --agents b", "bob")]:
+        assert site.run("--complete", *typed.split(" ")).stdout.split() == offers.split(), typed
+
+
 def test_help_and_version_need_no_home(site):
     site.env["PRISMFACET_HOME"] = "typo"
     assert re.fullmatch(r"prismfacet \d+\.\d+\.\d+\n", site.run("--version").stdout)
