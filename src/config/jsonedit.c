@@ -97,7 +97,7 @@ void pf_json_edit(GString *text, const char *const *keys, const char *value)
 {
     size_t object = skip_space(text, 0);
     for (size_t depth = 0; keys[depth]; depth++) {
-        Member member;
+        Member member = {0};
         if (text->str[object] != '{' || !find_member(text, object, keys[depth], &member)) {
             if (!value || text->str[object] != '{')
                 return;

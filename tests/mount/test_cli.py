@@ -135,8 +135,9 @@ def test_two_word_commands_have_help_and_completions(site):
     assert "agents set AGENT" in site.run("agents", "--help").stdout
     assert "--percent" in site.run("help", "trial", "set").stdout
     site.write("trials/terse/trial.json", {})
-    for typed, offers in [("trial st", "start stop"), ("trial stop ", "terse"), ("trial start ", ""),
-                          ("agents ", "set"), ("agents set ", "ada bob"), ("agents set ada ", ""),
+    for typed, offers in [("trial st", "start stop"), ("trial stop ", "terse"), ("agents ", "set"),
+                          ("trial start ", ""), ("agents set ", "ada bob"),
+                          ("agents set ada ", ""),
                           ("trial set x --p", "--percent"), ("trial set x --agents b", "bob")]:
         assert site.run("--complete", *typed.split(" ")).stdout.split() == offers.split(), typed
 

@@ -100,7 +100,8 @@ def test_an_edit_made_meanwhile_is_not_overwritten(site):
 
 
 @pytest.mark.parametrize("words, status, reason", [
-    ("ada role=b team=maps", 1, '"team" is not one of "egoFields"'), ("ada rol=b", 1, 'mean "role"'),
+    ("ada role=b team=maps", 1, '"team" is not one of "egoFields"'),
+    ("ada rol=b", 1, 'mean "role"'),
     ("ada role", 2, "FIELD=KEY"), ("ada", 2, "FIELD=KEY"), ("ada role=b role=c", 2, "twice"),
     ("ada role=b,", 1, "empty key"), ("ada role=\x01", 1, "control"), ("a/b role=b", 1, "agent id"),
     ("ada role=b --home typo", 1, "prismfacet init"),

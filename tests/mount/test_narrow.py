@@ -7,9 +7,10 @@ from test_reports import columns, on_terminal
 AGENT = "engineering-backend-architect"
 NAMES = [AGENT, "specialized-agentic-identity-and-trust-architect", "qa"]
 PATHS = [f"prompts/engineering/{name}.md" for name in NAMES]
-REPORTS = [f"explain {AGENT}", f"explain {NAMES[1]}", "agents", "check", f"log {AGENT}", "status mnt",
-           "rules list", "rules log", f"rules test --agent {AGENT}", "--help", "rules add --help",
-           "trial --help", "agents --help", f"agents set {AGENT} {AGENT}=x"]
+REPORTS = [f"explain {AGENT}", f"explain {NAMES[1]}", "agents", "check", f"log {AGENT}",
+           "status mnt", "rules list", "rules log", f"rules test --agent {AGENT}", "--help",
+           "rules add --help", "trial --help", "agents --help",
+           f"agents set {AGENT} {AGENT}=x"]
 
 
 def test_no_report_overflows_or_splits_a_word_or_its_titles(site):
