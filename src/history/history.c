@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #define AGENTS_REMEMBERED 100000
+#define FILES_REMEMBERED 100000
 
 /*
  * Each text is stored once. That of a turn is its `prefix`, less the last newline, plus its `body`.
@@ -36,17 +37,15 @@ static const char version_1[] =
     "    AND NOT EXISTS (SELECT 1 FROM texts WHERE prefix = old.prefix);"
     "END;";
 
-/* The limits, and what tells which records are in use: an agent's last read and its last turn. */
 static const char version_2[] =
+    /* The limits, and what tells which records are in use: an agent's last read and last turn. */
     "ALTER TABLE served ADD COLUMN last_read INTEGER NOT NULL DEFAULT 0;"
     "ALTER TABLE served ADD COLUMN last_turn INTEGER;"
     "UPDATE served SET last_read = strftime('%s') * 1000, last_turn ="
     "  (SELECT max(id) FROM records WHERE agent = served.agent AND session != "
-    "'');" PF_LIMITS_SCHEMA("records");
+    "'');" PF_LIMITS_SCHEMA("records")
 
-/* The length of each record's line in a .jsonl file, worked out here as line.c does for new ones.
- */
-static const char version_3[] =
+    /* The length of each record's line in a .jsonl file, as line.c works it out for new ones. */
     "ALTER TABLE records ADD COLUMN line_bytes INTEGER NOT NULL DEFAULT 0;"
     "CREATE TEMP TABLE escaped (id INTEGER PRIMARY KEY, bytes INTEGER);"
     "INSERT INTO escaped"
@@ -61,11 +60,9 @@ static const char version_3[] =
     "    'promptHash', texts.hash, 'bytes', texts.size, 'sourceDigest', 0, 'compiledText', '')"
     "  AS BLOB)) FROM texts, escaped, texts AS digest"
     "  WHERE texts.id = text AND escaped.id = text AND digest.id = sources;"
-    "DROP TABLE escaped;";
+    "DROP TABLE escaped;"
 
-/* Each record is charged to a `member` of the group, or to 0 for the owner, as all older ones are.
- */
-static const char version_4[] =
+    /* A record is charged to a `member` of the group, or to 0 for the owner, as older ones are. */
     "ALTER TABLE records ADD COLUMN member INTEGER NOT NULL DEFAULT 0;"
     "ALTER TABLE records ADD COLUMN charge INTEGER NOT NULL DEFAULT 512;"
     "UPDATE records SET charge = charge + (SELECT length(body) FROM texts WHERE id = text)"
@@ -75,10 +72,23 @@ static const char version_4[] =
     "INSERT INTO charges SELECT member, sum(charge) FROM records GROUP BY member;"
     "CREATE TRIGGER record_refunded AFTER DELETE ON records BEGIN"
     "  UPDATE charges SET bytes = bytes - old.charge WHERE member = old.member;"
+    "END;"
+    "ALTER TABLE records ADD COLUMN details TEXT;"
+
+    /* The versions of files. One is `rescued` if a command replaced it, so it is the only copy. */
+    "CREATE TABLE contents (id INTEGER PRIMARY KEY, hash TEXT NOT NULL UNIQUE, body BLOB NOT NULL);"
+    "CREATE TABLE versions (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, path TEXT NOT NULL,"
+    "  real TEXT NOT NULL, content INTEGER NOT NULL, rescued INTEGER NOT NULL DEFAULT 0);"
+    "CREATE INDEX versions_by_path ON versions (path);"
+    "CREATE INDEX versions_by_real ON versions (real);"
+    "CREATE INDEX versions_by_content ON versions (content);"
+    "CREATE TRIGGER version_gone AFTER DELETE ON versions BEGIN"
+    "  DELETE FROM contents WHERE id = old.content"
+    "    AND NOT EXISTS (SELECT 1 FROM versions WHERE content = old.content);"
     "END;";
 
 static const PfSchema schema = {
-    .steps = (const char *const[]){version_1, version_2, version_3, version_4, NULL},
+    .steps = (const char *const[]){version_1, version_2, NULL},
 };
 
 static void history_clear(void *data)
@@ -86,7 +96,10 @@ static void history_clear(void *data)
     PfHistory *history = data;
     pf_unref(history->db);
     pf_unref(history->spool);
+    pf_unref(history->old_spool);
+    pf_unref(history->version_spool);
     pf_unref(history->recorded);
+    pf_unref(history->noted);
     g_hash_table_unref(history->bases);
     g_free(history->trouble);
     g_free(history->folder);
@@ -97,7 +110,11 @@ PfHistory *pf_history_new(const char *folder)
 {
     PfHistory *history = pf_new(PfHistory, history_clear);
     history->db = pf_db_new(folder, "history.db", &schema);
-    history->spool = pf_spool_new(history->db, folder, "history-1.spool", PF_RECORD_FIELDS);
+    history->spool = pf_spool_new(history->db, folder, "history-2.spool", PF_RECORD_FIELDS);
+    history->old_spool = pf_spool_new(history->db, folder, "history-1.spool", PF_RECORD_FIELDS - 1);
+    history->version_spool =
+        pf_spool_new(history->db, folder, "versions-1.spool", PF_VERSION_FIELDS);
+    history->noted = pf_lru_new(FILES_REMEMBERED);
     history->folder = g_strdup(folder);
     history->forgotten = g_build_filename(folder, "forgotten", NULL);
     history->recorded = pf_lru_new(AGENTS_REMEMBERED);

@@ -23,6 +23,7 @@ typedef struct {
     const char *hash;
     const char *text;
     const char *sources; /* the sourceDigest, as JSON */
+    const char *details; /* a JSON object whose members are shown as the record's own, or NULL */
     const char *base_hash;
     size_t base_len;      /* the base is this much of the text, with a newline as its last byte */
     int64_t base_changed; /* its mtime, in microseconds */
@@ -61,6 +62,8 @@ typedef struct {
 cJSON *pf_history_list(PfHistory *history, PfSelection selection, int64_t limit, GError **error);
 /* The sessions of `selection.agent` that have records. */
 GPtrArray *pf_history_sessions(PfHistory *history, PfSelection selection, GError **error);
+/* The agents whose latest record has `trial` among the "trials" of its details, sorted. */
+GPtrArray *pf_history_trial_readers(PfHistory *history, const char *trial, GError **error);
 /* The one prompt whose hash starts with `prefix`. */
 PfText *pf_history_text(PfHistory *history, const char *prefix, GError **error);
 

@@ -20,9 +20,10 @@ enum {
     BASE_HASH,
     SOURCES,
     BASE,
-    TEXT
+    TEXT,
+    DETAILS
 };
-static_assert(TEXT + 1 == PF_RECORD_FIELDS, "the spool must know how many there are");
+static_assert(DETAILS + 1 == PF_RECORD_FIELDS, "the spool must know how many there are");
 
 static int64_t find_text(PfDb *db, const char *hash)
 {
@@ -58,9 +59,9 @@ static int64_t store_prompt(PfHistory *history, const PfRecord *record)
 static bool is_latest(PfDb *db, const PfRecord *record)
 {
     return pf_db_run(db,
-                     "SELECT hash = ? FROM texts WHERE id = (SELECT text FROM records"
-                     "  WHERE agent = ? AND session = '' ORDER BY id DESC)",
-                     "ss", record->hash, record->agent);
+                     "SELECT hash = ? AND details IS ? FROM records JOIN texts ON texts.id = text"
+                     "  WHERE agent = ? AND session = '' ORDER BY records.id DESC LIMIT 1",
+                     "sss", record->hash, record->details, record->agent);
 }
 
 static void insert(PfHistory *history, const PfRecord *record)
@@ -79,9 +80,10 @@ static void insert(PfHistory *history, const PfRecord *record)
     pf_db_run(history->db,
               "INSERT INTO charges VALUES (?, ?2) ON CONFLICT DO UPDATE SET bytes = bytes + ?2",
               "ii", member, charge);
-    pf_db_run(history->db, "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-              "issiiiiii", record->time_ms, record->agent, record->session, (int64_t)record->uid,
-              text, sources, (int64_t)pf_record_line_bytes(record), member, charge);
+    pf_db_run(history->db, "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+              "issiiiiiis", record->time_ms, record->agent, record->session, (int64_t)record->uid,
+              text, sources, (int64_t)pf_record_line_bytes(record), member, charge,
+              record->details);
 }
 
 static bool store(PfHistory *history, const PfRecord *record)
@@ -106,6 +108,7 @@ static bool store(PfHistory *history, const PfRecord *record)
 typedef struct {
     PfHistory *history;
     GHashTable *bases; /* by hash */
+    bool has_details;
 } Batch;
 
 static bool unspool(const char *const *fields, bool stored, void *data)
@@ -124,6 +127,7 @@ static bool unspool(const char *const *fields, bool stored, void *data)
         .hash = fields[HASH],
         .base_hash = fields[BASE_HASH],
         .sources = fields[SOURCES],
+        .details = batch->has_details && *fields[DETAILS] ? fields[DETAILS] : NULL,
         .text = text,
     };
     char *number = (char *)fields[NUMBERS];
@@ -135,16 +139,18 @@ static bool unspool(const char *const *fields, bool stored, void *data)
     PfHistory *history = batch->history;
     bool added = record.base_len <= len && g_str_equal(pf_digest(text, len).hex, record.hash) &&
                  store(history, &record);
-    /* A command that has not read the settings leaves the limits to the next that has. */
-    if (history->keep_bytes && history->unchecked > pf_retention_batch_bytes(history) / 2)
-        pf_retention_apply(history);
+    pf_retention_keep_up(history);
     return added;
 }
 
 bool pf_history_settle(PfHistory *history, GError **error)
 {
     g_autoptr(GHashTable) bases = pf_table_new(g_free);
-    return pf_spool_settle(history->spool, unspool, &(Batch){history, bases}, error);
+    if (!pf_spool_settle(history->old_spool, unspool, &(Batch){history, bases, false}, error))
+        return false;
+    pf_spool_remove_if_empty(history->old_spool);
+    return pf_spool_settle(history->spool, unspool, &(Batch){history, bases, true}, error) &&
+           pf_versions_settle(history, error);
 }
 
 static bool write_record(PfHistory *history, const PfRecord *record, PfSpoolState *state,
@@ -166,6 +172,7 @@ static bool write_record(PfHistory *history, const PfRecord *record, PfSpoolStat
         [SOURCES] = pf_field(record->sources),
         [BASE] = {record->text, known ? 0 : shared},
         [TEXT] = pf_field(record->text + shared),
+        [DETAILS] = pf_field(record->details ? record->details : ""),
     };
     if (!pf_spool_write(history->spool, fields, state, error))
         return false;
@@ -178,7 +185,7 @@ static bool spool(PfHistory *history, const PfRecord *record, PfSpoolState *stat
 {
     if (!pf_spool_lock(history->spool, state, error))
         return false;
-    bool full = state->size > (size_t)history->keep_bytes / 4; /* only if the database refuses */
+    bool full = pf_retention_spool_is_full(history, *state);
     bool done = pf_forgotten_has(history, record) ||
                 (full ? pf_fail(error, PF_ERROR_FULL, "its spool is full")
                       : write_record(history, record, state, error));
@@ -208,9 +215,9 @@ bool pf_history_add(PfHistory *history, const PfRecord *record)
         pf_lru_remove(history->recorded, record->agent);
         return add(history, record);
     }
-    pf_auto(PfText) version =
-        pf_text_from(g_strdup_printf("%s %" PRId64 " %" PRIu64, record->hash, record->base_changed,
-                                     pf_history_generation(history)));
+    pf_auto(PfText) version = pf_text_from(
+        g_strdup_printf("%s %" PRId64 " %" PRIu64 " %s", record->hash, record->base_changed,
+                        pf_history_generation(history), record->details ? record->details : ""));
     pf_auto(PfText) last = pf_lru_get(history->recorded, record->agent);
     if (pf_text_equal(last, version))
         return true;

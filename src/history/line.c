@@ -11,6 +11,11 @@ static cJSON *describe(const PfRecord *record, size_t text_bytes, cJSON *sources
     pf_json_put(object, "session", *record->session ? record->session : NULL);
     pf_json_put(object, "promptHash", record->hash);
     pf_json_put_int(object, "bytes", (int64_t)text_bytes);
+    g_autoptr(cJSON) details = record->details ? cJSON_Parse(record->details) : NULL;
+    const cJSON *member;
+    cJSON_ArrayForEach (member, details)
+        if (member->string)
+            cJSON_AddItemToObject(object, member->string, cJSON_Duplicate(member, true));
     cJSON_AddItemToObject(object, "sourceDigest", sources);
     return object;
 }

@@ -6,4 +6,5 @@ core_sources += files(
   'line.c',
   'query.c',
   'retention.c',
+  'versions.c',
 )

@@ -6,12 +6,15 @@
 #include "state/limits.h"
 #include "state/spool.h"
 
-#define PF_RECORD_FIELDS 8
+#define PF_RECORD_FIELDS 9
+#define PF_VERSION_FIELDS 5
 #define PF_OWNER 0 /* in the column `member` */
 
 struct PfHistory {
     PfDb *db;
     PfSpool *spool;
+    PfSpool *old_spool; /* what 0.1 left, whose records lack the last field */
+    PfSpool *version_spool;
     char *folder;
     char *forgotten;         /* the path of forgotten.c's list */
     _Atomic int64_t keep_ms; /* as the settings say; both are 0 until those have been read */
@@ -23,6 +26,7 @@ struct PfHistory {
     char *trouble;        /* why the last record could not be added */
 
     PfLru *recorded;   /* of PfText by agent: the base prompt that this process last added */
+    PfLru *noted;      /* by path: which version of the file this process last noted */
     GHashTable *bases; /* the hashes of those in the spool, whose lock guards this */
 
     /* Guarded by the database's transaction. */
@@ -33,7 +37,7 @@ struct PfHistory {
 };
 
 /* query.c. A record without its text, borrowed from a row of these columns. */
-#define PF_RECORD_COLUMNS "time, agent, session, texts.hash, digest.body, texts.size, text"
+#define PF_RECORD_COLUMNS "time, agent, session, texts.hash, digest.body, texts.size, text, details"
 #define PF_RECORD_TABLES \
     " FROM records JOIN texts ON texts.id = text JOIN texts AS digest ON digest.id = sources"
 #define PF_TEXT_SIZE 5 /* the numbers of two of the columns */
@@ -42,9 +46,14 @@ struct PfHistory {
 PfRecord pf_record_from_row(sqlite3_stmt *row);
 PfText *pf_history_load_text(PfDb *db, int64_t id);
 
+/* versions.c */
+bool pf_versions_settle(PfHistory *history, GError **error);
+
 /* retention.c */
 int64_t pf_retention_batch_bytes(const PfHistory *history); /* how much may wait in the spool */
 void pf_retention_apply(PfHistory *history);                /* needs a transaction that writes */
+void pf_retention_keep_up(PfHistory *history); /* the same, once enough has been written */
+bool pf_retention_spool_is_full(const PfHistory *history, PfSpoolState state);
 void pf_retention_tidy(PfHistory *history);
 
 /* forgotten.c. The second says whether the turn came before a forget, and needs the spool's lock.

@@ -47,6 +47,7 @@ PfRecord pf_record_from_row(sqlite3_stmt *row)
         .session = pf_db_string(row, 2),
         .hash = pf_db_string(row, 3),
         .sources = pf_db_string(row, 4),
+        .details = pf_db_string(row, 7),
     };
 }
 
@@ -72,16 +73,30 @@ cJSON *pf_history_list(PfHistory *history, PfSelection selection, int64_t limit,
 GPtrArray *pf_history_sessions(PfHistory *history, PfSelection selection, GError **error)
 {
     PfDb *db = history->db;
-    g_autoptr(GPtrArray) sessions = pf_strings_new();
     if (!pf_history_settle(history, error))
         return NULL;
     pf_db_begin(db, PF_DB_READ);
     sqlite3_stmt *row =
         pf_db_query(db, "SELECT DISTINCT session FROM records" SELECTED " AND session != ''", "ssi",
                     selection.agent, NULL, (int64_t)selection.uid);
-    while (pf_db_step(db, row))
-        g_ptr_array_add(sessions, g_strdup(pf_db_string(row, 0)));
-    return pf_db_end(db, error) ? g_steal_pointer(&sessions) : NULL;
+    return pf_db_end_with_strings(db, row, error);
+}
+
+GPtrArray *pf_history_trial_readers(PfHistory *history, const char *trial, GError **error)
+{
+    PfDb *db = history->db;
+    if (!pf_history_settle(history, error))
+        return NULL;
+    pf_db_begin(db, PF_DB_READ);
+    return pf_db_end_with_strings(
+        db,
+        pf_db_query(
+            db,
+            "SELECT agent FROM records"
+            " WHERE id IN (SELECT max(id) FROM records GROUP BY agent) AND json_valid(details)"
+            " AND ? IN (SELECT value FROM json_each(details, '$.trials')) ORDER BY agent",
+            "s", trial),
+        error);
 }
 
 PfText *pf_history_text(PfHistory *history, const char *prefix, GError **error)

@@ -170,6 +170,19 @@ void pf_retention_apply(PfHistory *history)
     history->needed_mib = history->excess ? mib_for(used_bytes(db)) : 0;
 }
 
+/* A command that has not read the settings leaves the limits to the next that has. */
+void pf_retention_keep_up(PfHistory *history)
+{
+    if (history->keep_bytes && history->unchecked > pf_retention_batch_bytes(history) / 2)
+        pf_retention_apply(history);
+}
+
+/* It fills only while the database refuses its records. */
+bool pf_retention_spool_is_full(const PfHistory *history, PfSpoolState state)
+{
+    return state.size > (size_t)history->keep_bytes / 4;
+}
+
 /* Whether the file is too big, and enough of it is free for a rewrite to help. */
 static bool can_shrink(PfDb *db, PfLimits limits)
 {

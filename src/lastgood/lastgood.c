@@ -62,10 +62,8 @@ static PfText *load(PfDb *db, const char *key)
     PfText *value = NULL;
     pf_db_begin(db, PF_DB_READ);
     sqlite3_stmt *row = pf_db_query(db, "SELECT value FROM kept WHERE key = ?", "s", key);
-    if (pf_db_step(db, row)) {
-        const char *bytes = sqlite3_column_blob(row, 0);
-        value = pf_text_new(bytes, (size_t)sqlite3_column_bytes(row, 0));
-    }
+    if (pf_db_step(db, row))
+        value = pf_db_bytes(row, 0);
     pf_db_end(db, NULL);
     return value;
 }

@@ -10,4 +10,5 @@ core_sources += files(
   'sessions.c',
   'status.c',
   'upkeep.c',
+  'versions.c',
 )

@@ -21,3 +21,6 @@ struct PfService {
     PfRefusals *refusals;
     PfProblemLog *problem_log;
 };
+
+/* versions.c. The file as it is now; a relative `path` starts at the home. */
+PfFile *pf_service_read(PfService *service, const char *path);

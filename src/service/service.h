@@ -34,7 +34,8 @@ void pf_service_tidy(PfService *service);
 /* Sleeps until an input may have changed, or for `duration`. */
 void pf_service_wait(PfService *service, int64_t duration);
 
-/* For a pass over many agents: from now on, a service that is not resident reads each input once. */
+/* For a pass over many agents: from now on, a service that is not resident reads each input once.
+ */
 void pf_service_freeze(PfService *service);
 
 /* --- Prompts and agents --- */
@@ -75,6 +76,11 @@ bool pf_service_check_rule_name(PfService *service, const char *name, GError **e
 /* Calls `visit` for each known agent whose prompt `deltas` would change. */
 bool pf_service_preview(PfService *service, GPtrArray *deltas, PfDifferenceFunc *visit, void *data,
                         GError **error);
+
+/* --- Versions of files (versions.c). A relative path starts at the home. --- */
+
+/* Stores what the file holds now; call before replacing it. A missing file needs nothing. */
+bool pf_service_keep_version(PfService *service, const char *path, GError **error);
 
 /* --- Health (status.c) --- */
 

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define SET_ASIDE ".corrupt-"
 /* How long to wait for a lock. After a failed write we do not wait, until one succeeds. */
@@ -327,9 +328,31 @@ bool pf_db_end(PfDb *db, GError **error)
     return !failure;
 }
 
+GPtrArray *pf_db_end_with_strings(PfDb *db, sqlite3_stmt *statement, GError **error)
+{
+    g_autoptr(GPtrArray) strings = pf_strings_new();
+    while (pf_db_step(db, statement))
+        g_ptr_array_add(strings, g_strdup(pf_db_string(statement, 0)));
+    return pf_db_end(db, error) ? g_steal_pointer(&strings) : NULL;
+}
+
 bool pf_db_is_writing(const PfDb *db)
 {
     return db->mode == PF_DB_WRITE;
+}
+
+PfText *pf_db_bytes(sqlite3_stmt *statement, int column)
+{
+    const char *bytes = sqlite3_column_blob(statement, column);
+    return pf_text_new(bytes ? bytes : "", (size_t)sqlite3_column_bytes(statement, column));
+}
+
+/* A commit is in the log, or else in the file, which a checkpoint has synced. */
+bool pf_db_sync(PfDb *db, GError **error)
+{
+    g_autofree char *log = g_strconcat(db->path, "-wal", NULL);
+    pf_autofd int fd = open(log, O_RDONLY | O_CLOEXEC);
+    return (fd < 0 ? errno == ENOENT : fsync(fd) == 0) || pf_fail_errno(error, "%s", log);
 }
 
 /* VACUUM works through a copy. That must not fill the memory, nor take private text to /tmp. */

@@ -49,10 +49,16 @@ bool pf_db_step(PfDb *db, sqlite3_stmt *statement);
 /* Runs a query to its end. Returns the first value of its first row, or 0. */
 int64_t pf_db_finish(PfDb *db, sqlite3_stmt *statement);
 #define pf_db_run(db, ...) pf_db_finish(db, pf_db_query(db, __VA_ARGS__))
+/* Runs a query, then pf_db_end(). Returns the first value of each row. */
+GPtrArray *pf_db_end_with_strings(PfDb *db, sqlite3_stmt *statement, GError **error);
 /* How many rows the last statement changed, and the id of the last that was inserted. */
 int64_t pf_db_changed(PfDb *db);
 int64_t pf_db_inserted(PfDb *db);
 #define pf_db_string(statement, column) ((const char *)sqlite3_column_text(statement, column))
+PfText *pf_db_bytes(sqlite3_stmt *statement, int column);
+
+/* Makes all that is committed outlast a power cut. Call it outside any other work. */
+bool pf_db_sync(PfDb *db, GError **error);
 
 /* Together these leave nothing on disk that was deleted. Call them outside any other work. */
 bool pf_db_vacuum(PfDb *db, GError **error);

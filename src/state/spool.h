@@ -7,7 +7,7 @@
 
 #include "state/db.h"
 
-#define PF_SPOOL_FIELDS 8 /* at most, in a record */
+#define PF_SPOOL_FIELDS 9 /* at most, in a record */
 
 typedef struct PfSpool PfSpool; /* a shared value */
 

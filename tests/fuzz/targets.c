@@ -140,7 +140,8 @@ static void fuzz_spool(PfText *bytes)
         history = pf_history_new(".");
         journal = pf_journal_new(".");
     }
-    PF_EACH_STRING (name, ((const char *[]){"history-1.spool", "journal-1.spool", NULL})) {
+    PF_EACH_STRING (name, ((const char *[]){"history-1.spool", "history-2.spool",
+                                            "versions-1.spool", "journal-1.spool", NULL})) {
         pf_autofd int fd = open(name, O_WRONLY | O_CREAT | O_APPEND, 0600);
         g_assert_true(write(fd, bytes->str, bytes->len) == (ssize_t)bytes->len);
     }

@@ -94,7 +94,7 @@ def test_what_agents_are_served_now_outlasts_keep_mib_and_is_a_problem(site, tur
     needed = int(re.search(r"raise keepMiB to (\d+)", problems_of(site))[1])
     for agent in agents:
         site.read(f"{agent}/sessions/s" if turn else agent)
-    assert (site.state / "history-1.spool").stat().st_size == 0
+    assert (site.state / "history-2.spool").stat().st_size == 0
     assert sql(site, "SELECT agent, hash FROM records JOIN texts ON texts.id = text"
                " ORDER BY records.id") == list(zip(agents, map(sha256, prompts)))
     give_chat_layout(site, keepMiB=needed)
@@ -108,7 +108,7 @@ def test_a_prompt_that_left_the_cache_is_not_recorded_again(site, source):
     for _ in range(3):
         for i in range(20):
             site.read(f"unknown{i}")
-        spooled = (site.state / "history-1.spool").stat().st_size
+        spooled = (site.state / "history-2.spool").stat().st_size
         builds.append(site.status()["counters"]["builds"])
     assert builds[2] > builds[1] and not spooled
 

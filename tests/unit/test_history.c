@@ -6,7 +6,7 @@
 static void a_spool_that_was_stored_but_not_emptied_is_not_stored_twice(void **state)
 {
     pf_auto(PfHistory) history = open_history(*state, 30, 256);
-    g_autofree char *path = g_build_filename(*state, "history-1.spool", NULL);
+    g_autofree char *path = g_build_filename(*state, "history-2.spool", NULL);
     g_autofree char *bytes = NULL;
     gsize size = 0;
     add(history, "s", "first\n");
@@ -22,7 +22,7 @@ static void a_spool_that_was_stored_but_not_emptied_is_not_stored_twice(void **s
 static void a_record_that_was_cut_short_costs_no_other(void **state)
 {
     pf_auto(PfHistory) history = open_history(*state, 30, 256);
-    g_autofree char *path = g_build_filename(*state, "history-1.spool", NULL);
+    g_autofree char *path = g_build_filename(*state, "history-2.spool", NULL);
     for (int cut = 1; cut < 190; cut++) {
         add(history, "s", "torn\n");
         assert_int_equal(truncate(path, cut), 0);
