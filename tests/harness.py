@@ -130,12 +130,12 @@ class Site:
         """Runs a bash script in the mount."""
         return self.command(["bash", "-ec", script], **{"cwd": self.mnt, **options})
 
-    def mount(self, *args, wrapper=()):
+    def mount(self, *args, wrapper=(), program=PROGRAM):
         """Starts the daemon as our child, through the command `wrapper` if there is one."""
         assert not self.daemon
         with open(self.log, "wb") as log:
             self.daemon = subprocess.Popen(
-                [*wrapper, PROGRAM, "mount", "--foreground", self.mnt, *args],
+                [*wrapper, program, "mount", "--foreground", self.mnt, *args],
                 env=self.env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log)
         with self.daemon.stdout as announcement:
             assert announcement.readline(), self.log.read_text()

@@ -164,7 +164,7 @@ static void check_choices(Check *check, PfBuild *base)
         if (choice->entry && choice->entry->conditions->len && choice->verdict != PF_LEFT_OUT)
             g_hash_table_add(check->reached,
                              g_strconcat(choice->rule, "\n", choice->entry->text, NULL));
-        if (choice->verdict != PF_FOR_TURNS)
+        if (!choice->entry || choice->verdict != PF_FOR_TURNS)
             continue;
         pf_auto(TurnRule) rule =
             compose_alone(check, choice->rule, (char *[]){choice->entry->text, NULL});

@@ -10,9 +10,21 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import Site
+from harness import PROGRAM, ROOT, Site
 
 HERE = Path(__file__).resolve().parent
+RELEASE = "3c570bf"  # 0.1.0
+
+
+def released():
+    """The program of the last release, built from the repository's history."""
+    folder = ROOT / "build-tools" / RELEASE
+    if not (folder / "stage/bin/prismfacet").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        subprocess.run(f"git -C {ROOT} archive {RELEASE} | tar x && meson setup build "
+                       "--prefix $PWD/stage && meson install -C build",
+                       shell=True, cwd=folder, stdout=subprocess.DEVNULL, check=True)
+    return folder / "stage/bin/prismfacet"
 
 
 def words(rng, count):
@@ -50,10 +62,14 @@ class Bench(contextlib.ExitStack):
         site.prompts = [site.mnt / name / "SYSTEM.md" for name in names]
         return site
 
-    def mounted(self, **options):
+    def mounted(self, program=PROGRAM, **options):
         site = self.fleet(**options)
-        site.mount()
+        site.mount(program=program)
         return site
+
+    def busy_cores(self):
+        for _ in os.sched_getaffinity(0):
+            self.process(["sh", "-c", "while :; do :; done"])
 
     def process(self, argv, **options):
         child = subprocess.Popen(list(map(str, argv)), stdout=subprocess.PIPE, **options)

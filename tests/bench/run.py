@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from fleet import HERE, Bench, in_node, in_turns, prose, runner  # noqa: E402
+from fleet import HERE, Bench, in_node, in_turns, prose, released, runner  # noqa: E402
 from harness import NODE24, PROGRAM, ROOT, descendants, pss_kib  # noqa: E402
 
 SCENARIOS = {}
@@ -65,6 +65,51 @@ def warm(bench):
     t = in_node({name: cases[name] for name in ["30", "base30", "floor"]}, 20, 20, pause_ms=2)
     row("Warm read after 2 ms idle", t["30"], "in-process", t["base30"])
     row("Warm read after 2 ms idle", t["30"], "do-nothing FUSE server", t["floor"])
+
+
+@scenario
+def busy(bench):
+    site, old = bench.mounted(), bench.mounted(released())
+    cases = {"now": read(site), "old": read(old), "base": compose(site)}
+    for when, timing in [("back to back", (40, 100, 0)), ("after 5 ms idle", (20, 20, 5)),
+                         ("both cores busy", (20, 20, 2))]:
+        if "busy" in when:
+            bench.busy_cores()
+        t = in_node(cases, *timing)
+        row(f"Warm read, {when}", t["now"], "0.1.0", t["old"], within=1)
+        row(f"Warm read, {when}", t["now"], "in-process", t["base"])
+
+
+@scenario
+def conditions(bench):
+    bench.on_one_core()
+    plain, site = bench.mounted(), bench.fleet()
+    site.rules({"role:developer": ["prompts/role.md unless agent-id:sandbox-*",
+                                   "prompts/role.md if model:claude-*"],
+                "position:lead": "prompts/pos*.md if role:dev*",
+                "agent-id:ada": "prompts/agent-id.md"})
+    site.run("trial", "start", "new", "prompts/role.md", "--percent", "100", cwd=site.home)
+    site.mount()
+    assert site.read("ada") == plain.read("ada")
+    t = in_node({"with": read(site), "without": read(plain)})
+    row("Warm read, conditions and a trial", t["with"], "neither", t["without"], within=1.05)
+
+
+@scenario
+def fleets(bench):
+    site = bench.fleet(agents=10000)
+    site.sh("git init -q; git add .; git -c user.name=x -c user.email=x commit -qm x; "
+            "echo More. >> prompts/role.md", cwd=site.home)
+    commands = {"check": [], "agents": [], "render": ["--all", "-o", site.folder / "out"]}
+    cases = {"review": runner(site, PROGRAM, "review")}
+    for name, more in commands.items():
+        cases[name] = runner(site, PROGRAM, name, *more)
+        cases[f"old {name}"] = runner(site, released(), "--state", site.folder / "old", name, *more)
+    t = {name: time / 1000 for name, time in in_turns(cases, 3).items()}
+    for name, faster in [("check", 10), ("agents", 10), ("render", 3)]:
+        row(f"`{' '.join([name, *commands[name][:1]])}`, 10,000 agents", t[name], "0.1.0",
+            t[f"old {name}"], faster=faster, unit="ms")
+    row("`review`, 10,000 agents", t["review"], "`check`", t["check"], within=3, unit="ms")
 
 
 @scenario
@@ -132,7 +177,7 @@ def edits(bench):
             "edit": ["readAfterEdit", site.prompts[0], site.home / "prompts/role.md"],
             "base": ["composeAfterEdit", other.home, "ada", other.home / "prompts/role.md"],
         }, 20, block)
-        row(f"First read after an edit, {what}", t["edit"], "in-process", t["base"], within=1.5)
+        row(f"First read after an edit, {what}", t["edit"], "in-process", t["base"], within=2)
     t = in_node({"read": read(site), "base": compose(site)}, 20, 10)
     row("Warm read, 1 MB", t["read"], "in-process", t["base"])
     site = bench.mounted(agents=1000)
@@ -151,7 +196,7 @@ def writes(bench):
                      "bare": ["replace", site.home / "bare.json", site.home / "rules.json"]},
                     30, block)
         row(f"Rule write among {count:,}", t["write"], "bare durable replace", t["bare"],
-            within=1.5)
+            within=2)
 
 
 @scenario

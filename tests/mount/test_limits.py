@@ -258,5 +258,5 @@ def test_time_and_memory_grow_linearly(site, name):
     small, large = (cost_of_turn(site, SHAPES[name], each) for each in [size // 10, size])
     print(f"{name}: {small[0]:.2f} s, {small[1]} KiB; ten times: {large[0]:.2f} s, {large[1]} KiB")
     # Quadratic growth would be a hundredfold.
-    assert large[0] < 30 * small[0]
-    assert SANITIZED or large[1] < 12 * small[1]
+    # ASan checks all of a string at each search within it, which is quadratic by itself.
+    assert SANITIZED or (large[0] < 30 * small[0] and large[1] < 12 * small[1])
