@@ -84,5 +84,6 @@ bool pf_edit_settings(PfCall *call, PfSettingsEdit *edit, void *data, GError **e
     if (!edited || edited == old)
         return edited;
     PfReplace how = {.durable = true, .confirm = check_unchanged, .data = &(Original){path, old}};
-    return pf_io_replace(path, edited, how, error) && pf_io_sync_name(path, error);
+    return pf_service_keep_version(pf_call_service(call), path, error) &&
+           pf_io_replace(path, edited, how, error) && pf_io_sync_name(path, error);
 }

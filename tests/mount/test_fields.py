@@ -91,6 +91,13 @@ def test_commands_at_the_same_time_all_land(site):
     assert len(stored(site)["agents"]) == 16
 
 
+def test_the_replaced_settings_are_kept_in_the_state(site):
+    old = site.settings(keepDays=9).read_bytes()
+    fix(site, "ada", "role=b")
+    fix(site, "ada", "role=c")
+    assert any(old in path.read_bytes() for path in site.state.rglob("*") if path.is_file())
+
+
 def test_an_edit_made_meanwhile_is_not_overwritten(site):
     path = site.home / "prismfacet.json"
     wrapper = [*preload(site, "edit_at_fsync.c"), f"EDIT_FILE={path}"]
