@@ -137,6 +137,13 @@ cJSON *pf_change_rules(PfCall *call, const PfEdit *edits, size_t count, GError *
 /* A path that the caller gave, as a rule keeps it: relative if it lies in the home. */
 char *pf_path_to_store(const PfCall *call, const char *file);
 
+/* history.c: says how to see more, if the report's "limit" has cut `list` short. */
+void pf_print_limit(PfReport *out, const cJSON *report, const cJSON *list);
+
+/* restore.c: log --file. */
+cJSON *pf_run_versions(PfCall *call, int64_t limit, GError **error);
+PfPrint pf_print_versions;
+
 /* mountpoint.c */
 char *pf_default_mountpoint(void);
 /* `path` made absolute and free of symlinks, without touching what is mounted there. */

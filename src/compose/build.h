@@ -50,7 +50,8 @@ struct PfBuild {
     PfText *text;
     size_t chars;
     PfDigest hash;
-    PfHasher hasher; /* has the text less its last newline, for turns to go on from */
+    PfHasher hasher;            /* has the text less its last newline, for turns to go on from */
+    atomic_bool versions_noted; /* the service has offered its files to the history */
 };
 
 PfBuild *pf_build_new(const char *agent, const char *home, const char *layout, PfBuild *base);

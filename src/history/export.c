@@ -3,7 +3,8 @@
  *
  * 1. Opening adds up the stored lengths of the lines, and notes where each block of them starts.
  * 2. A read finds the block that has its offset, and loads the places of that block's lines.
- * 3. It prints the lines that it needs. A line that it takes only part of waits for the next read.
+ * 3. It prints the lines that it needs. A line that it takes only part of waits for the next read,
+ *    in a cache that all exports share.
  */
 #include "history/line.h"
 #include "history/private.h"
@@ -21,6 +22,11 @@ typedef struct {
     uint64_t start, end;
 } Span;
 
+typedef struct {
+    int64_t id; /* of its record */
+    PfText *text;
+} BegunLine;
+
 struct PfExport {
     PfDb *db;
     char *agent;
@@ -28,11 +34,11 @@ struct PfExport {
     uid_t uid;
     PfExportStat stat;
     GArray *blocks; /* of Span */
+    PfLru *begun_lines;
+    char *key; /* of its own BegunLine */
 
     /* Guarded by the database's transaction. */
-    GArray *lines;   /* of Span: those of the block that was last read */
-    PfText *line;    /* the one that was read in part, or NULL */
-    int64_t line_id; /* its record */
+    GArray *lines; /* of Span: those of the block that was last read */
 };
 
 bool pf_history_export_stat(PfHistory *history, PfSelection selection, PfExportStat *stat,
@@ -58,7 +64,9 @@ static void export_clear(void *data)
     g_free(export->session);
     g_array_unref(export->blocks);
     g_array_unref(export->lines);
-    pf_unref(export->line);
+    pf_lru_remove(export->begun_lines, export->key);
+    pf_unref(export->begun_lines);
+    g_free(export->key);
 }
 
 /* From a row of LINES_FROM. */
@@ -76,6 +84,8 @@ PfExport *pf_history_export_open(PfHistory *history, PfSelection selection, GErr
     pf_auto(PfExport) export = pf_new(PfExport, export_clear);
     *export = (PfExport){pf_ref(db), g_strdup(selection.agent), g_strdup(selection.session),
                          selection.uid};
+    export->begun_lines = pf_ref(history->begun_lines);
+    export->key = g_strdup_printf("%" G_GUINT64_FORMAT, pf_serial());
     export->blocks = g_array_new(false, false, sizeof(Span));
     export->lines = g_array_new(false, false, sizeof(Span));
 
@@ -141,6 +151,18 @@ static PfText *print_line(PfExport *export, const Span *span)
     return pf_record_line(&record);
 }
 
+static void begun_line_clear(void *data)
+{
+    pf_unref(((BegunLine *)data)->text);
+}
+
+static void keep_line(PfExport *export, const Span *span, PfText *text)
+{
+    pf_auto(BegunLine) begun = pf_new(BegunLine, begun_line_clear);
+    *begun = (BegunLine){span->id, pf_ref(text)};
+    pf_lru_put(export->begun_lines, export->key, begun, text->len);
+}
+
 /* Appends up to `size` bytes of the line that has `offset`. */
 static bool read_line(PfExport *export, uint64_t offset, size_t size, GString *out)
 {
@@ -149,15 +171,17 @@ static bool read_line(PfExport *export, uint64_t offset, size_t size, GString *o
     const Span *span = find(export->lines, offset);
     if (!span)
         return false;
-    pf_auto(PfText) line = g_steal_pointer(&export->line);
-    if (!line || export->line_id != span->id)
-        pf_set(&line, print_line(export, span), pf_unref);
+    pf_auto(BegunLine) begun = pf_lru_get(export->begun_lines, export->key);
+    pf_auto(PfText) line =
+        begun && begun->id == span->id ? pf_ref(begun->text) : print_line(export, span);
     if (!line || line->len != span->end - span->start)
         return false;
     size_t left = span->end - offset;
     g_string_append_len(out, line->str + line->len - left, (gssize)MIN(size, left));
-    export->line = size < left ? pf_ref(line) : NULL;
-    export->line_id = span->id;
+    if (size < left)
+        keep_line(export, span, line);
+    else if (begun)
+        pf_lru_remove(export->begun_lines, export->key);
     return true;
 }
 

@@ -1,10 +1,12 @@
 /* The history's schema, its upkeep and health, and erasing a conversation. */
 #include "history/private.h"
+#include "state/folder.h"
 
 #include <inttypes.h>
 
 #define AGENTS_REMEMBERED 100000
 #define FILES_REMEMBERED 100000
+#define BEGUN_LINES_BYTES (32 * PF_MIB)
 
 /*
  * Each text is stored once. That of a turn is its `prefix`, less the last newline, plus its `body`.
@@ -100,6 +102,7 @@ static void history_clear(void *data)
     pf_unref(history->version_spool);
     pf_unref(history->recorded);
     pf_unref(history->noted);
+    pf_unref(history->begun_lines);
     g_hash_table_unref(history->bases);
     g_free(history->trouble);
     g_free(history->folder);
@@ -116,8 +119,9 @@ PfHistory *pf_history_new(const char *folder)
         pf_spool_new(history->db, folder, "versions-1.spool", PF_VERSION_FIELDS);
     history->noted = pf_lru_new(FILES_REMEMBERED);
     history->folder = g_strdup(folder);
-    history->forgotten = g_build_filename(folder, "forgotten", NULL);
+    history->forgotten = g_build_filename(folder, PF_FORGOTTEN_FILE, NULL);
     history->recorded = pf_lru_new(AGENTS_REMEMBERED);
+    history->begun_lines = pf_lru_new(BEGUN_LINES_BYTES);
     history->bases = pf_table_new(NULL);
     history->unchecked = INT64_MAX / 2;
     return history;
@@ -155,8 +159,7 @@ bool pf_history_forget(PfHistory *history, const char *agent, const char *sessio
     pf_db_run(db, "DELETE FROM records WHERE agent = ? AND session = ?", "ss", agent, session);
     *count = pf_db_changed(db);
     /* Even with no record left, since evicted turns can linger in free pages. */
-    if (!pf_db_end(db, error) || !pf_db_vacuum(db, error) ||
-        !pf_db_empty_log(db, PF_DB_MANY_ATTEMPTS, error))
+    if (!pf_db_end(db, error) || !pf_db_scrub(db, error))
         return false;
     g_autoptr(GPtrArray) corrupt = pf_db_set_aside(db);
     return !corrupt->len || pf_fail(error, PF_ERROR_FAILED,

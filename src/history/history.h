@@ -3,6 +3,7 @@
 
 #include "base/digest.h"
 #include "base/json.h"
+#include "state/needle.h"
 
 #include <sys/types.h>
 
@@ -60,6 +61,17 @@ typedef struct {
 
 /* The newest `limit` records, or all for 0, oldest first and without their text. */
 cJSON *pf_history_list(PfHistory *history, PfSelection selection, int64_t limit, GError **error);
+
+typedef struct {
+    PfSelection selection; /* with no agent, the whole fleet */
+    const char *text;      /* that the prompt must hold, or NULL */
+    int64_t since_ms;      /* also finds the older prompt that an agent was being served then */
+    int64_t limit;
+} PfSearch;
+
+/* The same for a search. `agents`, unless NULL, gets those of all its records, whatever the limit.
+ */
+cJSON *pf_history_search(PfHistory *history, PfSearch search, GPtrArray *agents, GError **error);
 /* The sessions of `selection.agent` that have records. */
 GPtrArray *pf_history_sessions(PfHistory *history, PfSelection selection, GError **error);
 /* The agents whose latest record has `trial` among the "trials" of its details, sorted. */
@@ -95,3 +107,10 @@ uint64_t pf_history_forget_mark(const PfHistory *history);
 /* Erases a conversation from the disk, and says how many records it had. */
 bool pf_history_forget(PfHistory *history, const char *agent, const char *session, int64_t *count,
                        GError **error);
+
+typedef struct {
+    int64_t records, versions;
+} PfErased;
+
+/* Erases all that holds the text from the disk. Turns that were written by now cannot add it. */
+bool pf_history_erase(PfHistory *history, const PfNeedle *needle, PfErased *erased, GError **error);

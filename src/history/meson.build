@@ -6,5 +6,6 @@ core_sources += files(
   'line.c',
   'query.c',
   'retention.c',
+  'search.c',
   'versions.c',
 )

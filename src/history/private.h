@@ -25,15 +25,17 @@ struct PfHistory {
     pthread_mutex_t lock; /* guards the next */
     char *trouble;        /* why the last record could not be added */
 
-    PfLru *recorded;   /* of PfText by agent: the base prompt that this process last added */
-    PfLru *noted;      /* by path: which version of the file this process last noted */
-    GHashTable *bases; /* the hashes of those in the spool, whose lock guards this */
+    PfLru *recorded;    /* of PfText by agent: the base prompt that this process last added */
+    PfLru *noted;       /* by path: which version of the file this process last noted */
+    PfLru *begun_lines; /* by export: the line that its last read ended in */
+    GHashTable *bases;  /* the hashes of those in the spool, whose lock guards this */
 
     /* Guarded by the database's transaction. */
     int64_t unchecked; /* bytes written since the limits were last applied */
     int64_t data_version;
     int64_t last_expired; /* the id up to which records were last expired */
-    int64_t excess;       /* the bytes over the limit that were left then */
+    int64_t last_expired_version;
+    int64_t excess; /* the bytes over the limit that were left then */
 };
 
 /* query.c. A record without its text, borrowed from a row of these columns. */
@@ -46,17 +48,24 @@ struct PfHistory {
 PfRecord pf_record_from_row(sqlite3_stmt *row);
 PfText *pf_history_load_text(PfDb *db, int64_t id);
 
+/* search.c. The ids of the texts that hold it, as a JSON list. Each is searched once. */
+char *pf_search_texts(PfDb *db, const PfNeedle *needle);
+
 /* versions.c */
 bool pf_versions_settle(PfHistory *history, GError **error);
+/* Both need a transaction that writes. The second says whether it found any to erase. */
+void pf_versions_expire(PfDb *db, PfLimits limits);
+bool pf_versions_evict(PfDb *db, int64_t spared_bytes, int64_t count);
 
 /* retention.c */
 int64_t pf_retention_batch_bytes(const PfHistory *history); /* how much may wait in the spool */
 void pf_retention_apply(PfHistory *history);                /* needs a transaction that writes */
 void pf_retention_keep_up(PfHistory *history); /* the same, once enough has been written */
 bool pf_retention_spool_is_full(const PfHistory *history, PfSpoolState state);
+void pf_retention_notice_others(PfHistory *history); /* needs a transaction */
 void pf_retention_tidy(PfHistory *history);
 
-/* forgotten.c. The second says whether the turn came before a forget, and needs the spool's lock.
- */
+/* forgotten.c. The last says whether the turn came before a forget, and needs the spool's lock. */
+bool pf_forgotten_add_text(PfHistory *history, const char *text, GError **error);
 bool pf_forgotten_add(PfHistory *history, const char *agent, const char *session, GError **error);
 bool pf_forgotten_has(const PfHistory *history, const PfRecord *record);

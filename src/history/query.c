@@ -2,15 +2,18 @@
 #include "history/line.h"
 #include "history/private.h"
 
-#define SELECTED                                                                   \
-    " WHERE agent = ?1 AND session BETWEEN coalesce(?2, '') AND coalesce(?2, x'')" \
-    " AND ?3 IN (uid, " PF_ANY_USER_SQL ")"
+#define IN_SESSION \
+    " session BETWEEN coalesce(?2, '') AND coalesce(?2, x'') AND ?3 IN (uid, " PF_ANY_USER_SQL ")"
+#define SELECTED " WHERE agent = ?1 AND" IN_SESSION
 
 PfServed pf_history_served(PfHistory *history, const char *agent)
 {
     PfDb *db = history->db;
     PfServed served = {0};
     pf_db_begin(db, PF_DB_READ);
+    /* Left to the first tidying, this would have every prompt before that recorded again. */
+    if (!history->data_version)
+        pf_retention_notice_others(history);
     sqlite3_stmt *row =
         pf_db_query(db, "SELECT hash, time, changed FROM served WHERE agent = ?", "s", agent);
     if (pf_db_step(db, row)) {
@@ -51,23 +54,52 @@ PfRecord pf_record_from_row(sqlite3_stmt *row)
     };
 }
 
-cJSON *pf_history_list(PfHistory *history, PfSelection selection, int64_t limit, GError **error)
+/*
+ * Whether a record is from time ?4 on, or was still being served then: it is the agent's last base
+ * prompt before that, and no turn in between had another base.
+ */
+#define SINCE                                                                                 \
+    "(time >= ?4 OR (records.id IN (SELECT max(id) FROM records"                              \
+    "    WHERE session = '' AND time < ?4 GROUP BY agent)"                                    \
+    "  AND NOT EXISTS (SELECT 1 FROM records AS turn JOIN texts AS its ON its.id = turn.text" \
+    "    WHERE turn.agent = records.agent AND turn.id > records.id AND turn.time < ?4"        \
+    "    AND records.text NOT IN (its.id, coalesce(its.prefix, 0)))))"
+
+/* ?5 is a JSON list of the texts that were found, or NULL for any. */
+#define SEARCH(selected)                                                         \
+    "SELECT " PF_RECORD_COLUMNS PF_RECORD_TABLES selected                        \
+    " AND (?5 IS NULL OR +text IN (SELECT value FROM json_each(?5))) AND " SINCE \
+    " ORDER BY records.id DESC"
+
+cJSON *pf_history_search(PfHistory *history, PfSearch search, GPtrArray *agents, GError **error)
 {
     PfDb *db = history->db;
+    PfSelection selection = search.selection;
     g_autoptr(cJSON) records = cJSON_CreateArray();
+    g_autoptr(GHashTable) seen = pf_table_new(NULL);
+    pf_auto(PfNeedle) needle = search.text ? pf_needle_new(search.text, PF_NEEDLE_EXACT) : NULL;
     if (!pf_history_settle(history, error))
         return NULL;
     pf_db_begin(db, PF_DB_READ);
+    g_autofree char *found = needle ? pf_search_texts(db, needle) : NULL;
     sqlite3_stmt *row = pf_db_query(
-        db,
-        "SELECT " PF_RECORD_COLUMNS PF_RECORD_TABLES SELECTED " ORDER BY records.id DESC LIMIT ?4",
-        "ssii", selection.agent, selection.session, (int64_t)selection.uid, limit ? limit : -1);
-    while (pf_db_step(db, row)) {
+        db, selection.agent ? SEARCH(SELECTED) : SEARCH(" WHERE" IN_SESSION), "ssiis",
+        selection.agent, selection.session, (int64_t)selection.uid, search.since_ms, found);
+    for (int64_t room = search.limit ? search.limit : INT64_MAX;
+         (room > 0 || agents) && pf_db_step(db, row); room--) {
         PfRecord record = pf_record_from_row(row);
         size_t bytes = (size_t)sqlite3_column_int64(row, PF_TEXT_SIZE);
-        cJSON_InsertItemInArray(records, 0, pf_record_summary(&record, bytes));
+        if (room > 0)
+            cJSON_InsertItemInArray(records, 0, pf_record_summary(&record, bytes));
+        if (agents && g_hash_table_add(seen, g_strdup(record.agent)))
+            g_ptr_array_add(agents, g_strdup(record.agent));
     }
     return pf_db_end(db, error) ? g_steal_pointer(&records) : NULL;
+}
+
+cJSON *pf_history_list(PfHistory *history, PfSelection selection, int64_t limit, GError **error)
+{
+    return pf_history_search(history, (PfSearch){selection, .limit = limit}, NULL, error);
 }
 
 GPtrArray *pf_history_sessions(PfHistory *history, PfSelection selection, GError **error)

@@ -3,6 +3,7 @@
 
 #define LONGEST_LOG ((int64_t)(4 * PF_MIB))
 #define LONGEST_BATCH ((int64_t)(8 * PF_MIB))
+#define VERSIONS_SHARE 4 /* within this part of the room, versions outlast old records */
 #define SHARED_MEMORY_BYTES 32768
 
 static int64_t log_bytes(int64_t keep_bytes)
@@ -78,7 +79,8 @@ enum {
     OLD_TURNS,
     REPLACED_PROMPTS,
     UNREAD_AGENTS,
-    LAST_TURNS, /* members only, or one could hold any amount under made-up agents */
+    LAST_TURNS,   /* members only, or one could hold any amount under made-up agents */
+    LAST_PROMPTS, /* likewise, but only those over their share */
     NOTHING_LEFT
 };
 static const char *const evictions[] = {
@@ -88,6 +90,7 @@ static const char *const evictions[] = {
                                "  WHERE agent = this.agent AND session = '' AND id > this.id)"),
     [UNREAD_AGENTS] = EVICT("(SELECT last_read FROM served WHERE agent = this.agent) < ?3"),
     [LAST_TURNS] = EVICT("session != ''"),
+    [LAST_PROMPTS] = EVICT("true"),
 };
 
 /* A user with records, during one eviction. */
@@ -120,7 +123,7 @@ static User *next_to_lose(GArray *users)
     User *worst = NULL;
     int64_t members_over = 0;
     for (User *user = owner + 1; user < owner + users->len; user++) {
-        int end = user->over > 0 || owner->over <= 0 ? NOTHING_LEFT : LAST_TURNS;
+        int end = user->over > 0 ? NOTHING_LEFT : owner->over <= 0 ? LAST_PROMPTS : LAST_TURNS;
         if (user->stage < end && (!worst || user->over > worst->over))
             worst = user;
         members_over += user->over;
@@ -146,11 +149,18 @@ static void evict(PfHistory *history, PfLimits limits)
         pf_db_run(db, evictions[user->stage], unread ? "iii" : "ii", user->member,
                   user->taken / 2 + 1, limits.cutoff_ms);
         int64_t erased = pf_db_changed(db);
-        history->losses += unread && erased;
+        history->losses += (unread || user->stage == LAST_PROMPTS) && erased;
         user->over -= before - charged_to(db, user);
         user->taken = erased ? user->taken + erased : 0;
         user->stage += !erased;
     }
+}
+
+static void evict_versions(PfDb *db, PfLimits limits, int64_t spared_bytes)
+{
+    int64_t count = 1;
+    while (excess_bytes(db, limits) && pf_versions_evict(db, spared_bytes, count))
+        count += count / 4 + 1;
 }
 
 static PfLimits limits_of(PfHistory *history)
@@ -165,7 +175,11 @@ void pf_retention_apply(PfHistory *history)
     history->unchecked = 0;
     history->last_expired = pf_limits_last_expired(db, "records", limits);
     expire(db, history->last_expired);
+    history->last_expired_version = pf_limits_last_expired(db, "versions", limits);
+    pf_versions_expire(db, limits);
+    evict_versions(db, limits, room(limits.bytes) / VERSIONS_SHARE);
     evict(history, limits);
+    evict_versions(db, limits, 0);
     history->excess = excess_bytes(db, limits);
     history->needed_mib = history->excess ? mib_for(used_bytes(db)) : 0;
 }
@@ -197,7 +211,8 @@ static bool needs_tidying(PfHistory *history)
     PfLimits limits = limits_of(history);
     return limits.unsaved || can_shrink(db, limits) ||
            excess_bytes(db, limits) != history->excess ||
-           pf_limits_last_expired(db, "records", limits) != history->last_expired;
+           pf_limits_last_expired(db, "records", limits) != history->last_expired ||
+           pf_limits_last_expired(db, "versions", limits) != history->last_expired_version;
 }
 
 uint64_t pf_history_generation(PfHistory *history)
@@ -207,13 +222,19 @@ uint64_t pf_history_generation(PfHistory *history)
     return 1 + history->losses + pf_db_times_opened(history->db) + half_days;
 }
 
+/* Another process that wrote may have erased records. */
+void pf_retention_notice_others(PfHistory *history)
+{
+    int64_t version = pf_db_run(history->db, "PRAGMA data_version", "");
+    history->losses += version != history->data_version;
+    history->data_version = version;
+}
+
 void pf_retention_tidy(PfHistory *history)
 {
     PfDb *db = history->db;
     pf_db_begin(db, PF_DB_READ);
-    int64_t version = pf_db_run(db, "PRAGMA data_version", "");
-    history->losses += version != history->data_version;
-    history->data_version = version;
+    pf_retention_notice_others(history);
     bool needed = history->keep_bytes && needs_tidying(history);
     bool readable = pf_db_end(db, NULL);
     pf_db_free_cache(db);

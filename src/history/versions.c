@@ -138,3 +138,50 @@ PfText *pf_versions_bytes(PfHistory *history, const char *hash, GError **error)
         return pf_fail_null(error, PF_ERROR_FAILED, "the version %.12s is erased or damaged", hash);
     return g_steal_pointer(&bytes);
 }
+
+GPtrArray *pf_versions_paths_holding(PfHistory *history, const PfNeedle *needle, GError **error)
+{
+    PfDb *db = history->db;
+    if (!pf_history_settle(history, error))
+        return NULL;
+    pf_db_begin(db, PF_DB_READ);
+    sqlite3_stmt *row =
+        pf_db_query(db,
+                    "SELECT DISTINCT path FROM versions"
+                    " WHERE content IN (SELECT id FROM contents WHERE holds(body, ?))",
+                    "n", needle);
+    return pf_db_end_with_strings(db, row, error);
+}
+
+/* The id of the file's version that came `skipped` + 1 after the row `this`, or NULL. */
+#define LATER(skipped)                                                                      \
+    "(SELECT id FROM versions WHERE path = this.path AND id > this.id ORDER BY id LIMIT 1 " \
+    "OFFSET " #skipped ")"
+
+/* A version was in force until the next one came. A file's last two never expire. */
+void pf_versions_expire(PfDb *db, PfLimits limits)
+{
+    pf_db_run(db,
+              "DELETE FROM versions WHERE id IN (SELECT id FROM versions AS this"
+              "  WHERE id < ?1 AND " LATER(0) " <= ?1 AND " LATER(1) " NOT NULL)",
+              "i", pf_limits_last_expired(db, "versions", limits));
+}
+
+/* Those before a file's last two go first, then the rest but for those that were rescued. */
+bool pf_versions_evict(PfDb *db, int64_t spared_bytes, int64_t count)
+{
+    if (pf_db_run(
+            db, "SELECT (SELECT total(length(body)) FROM contents) + 256 * count(*) FROM versions",
+            "") <= spared_bytes)
+        return false;
+    pf_db_run(db,
+              "DELETE FROM versions WHERE id IN (SELECT id FROM versions AS this"
+              "  WHERE " LATER(1) " NOT NULL ORDER BY rescued, id LIMIT ?)",
+              "i", count);
+    if (!pf_db_changed(db))
+        pf_db_run(db,
+                  "DELETE FROM versions WHERE id IN (SELECT id FROM versions AS this"
+                  "  WHERE NOT rescued ORDER BY " LATER(0) " IS NULL, id LIMIT ?)",
+                  "i", count);
+    return pf_db_changed(db);
+}

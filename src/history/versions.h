@@ -20,3 +20,5 @@ bool pf_versions_rescue(PfHistory *history, PfFileName name, const PfText *bytes
 cJSON *pf_versions_list(PfHistory *history, PfFileName name, GError **error);
 /* `hash` is a whole one from that list. */
 PfText *pf_versions_bytes(PfHistory *history, const char *hash, GError **error);
+/* The files of which some version holds the text. */
+GPtrArray *pf_versions_paths_holding(PfHistory *history, const PfNeedle *needle, GError **error);

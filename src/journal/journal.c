@@ -86,6 +86,26 @@ bool pf_journal_add(PfJournal *journal, const PfJournalEntry *entry, GError **er
     return pf_db_end(journal->db, error);
 }
 
+bool pf_journal_erase(PfJournal *journal, const PfNeedle *needle, int64_t *count, GError **error)
+{
+    PfDb *db = journal->db;
+    if (!pf_journal_migrate(journal, error))
+        return false;
+    pf_db_begin(db, PF_DB_WRITE);
+    pf_db_run(db,
+              "DELETE FROM deltas WHERE holds(name, ?1) OR holds(before, ?1) OR holds(after, ?1)",
+              "n", needle);
+    *count = pf_db_changed(db);
+    pf_db_run(db, "UPDATE changes SET who = NULL WHERE holds(who, ?)", "n", needle);
+    *count += pf_db_changed(db);
+    pf_db_run(db, "DELETE FROM rules WHERE holds(name, ?1) OR holds(value, ?1)", "n", needle);
+    int64_t rules = pf_db_changed(db);
+    if (rules)
+        pf_db_run(db, "UPDATE seen SET fingerprint = ?", "i", (int64_t)PF_JOURNAL_BEHIND);
+    *count += rules;
+    return pf_db_end(db, error) && pf_db_scrub(db, error);
+}
+
 /* Reads first, so that an idle journal is neither locked nor written. */
 void pf_journal_tidy(PfJournal *journal, int64_t days)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rules/delta.h"
+#include "state/needle.h"
 
 typedef struct PfJournal PfJournal; /* a shared value */
 
@@ -35,6 +36,9 @@ cJSON *pf_journal_list(PfJournal *journal, int64_t limit, GError **error);
  * negative, it is set to one step back, so that repeated undos go further back.
  */
 GPtrArray *pf_journal_rewind(PfJournal *journal, int64_t *to, GError **error);
+
+/* Erases each change to a rule that holds the text, and says how many there were. */
+bool pf_journal_erase(PfJournal *journal, const PfNeedle *needle, int64_t *count, GError **error);
 
 /* Upkeep, for one thread to call every second or so. Keeps `days` of changes, or 1,000. */
 void pf_journal_tidy(PfJournal *journal, int64_t days);

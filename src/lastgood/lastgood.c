@@ -2,6 +2,7 @@
 
 #include "base/lru.h"
 #include "base/strings.h"
+#include "state/folder.h"
 #include "state/journaldb.h"
 
 #define SMALL_VALUE 1024
@@ -19,6 +20,8 @@ typedef struct {
 
 struct PfLastGood {
     PfDb *db; /* or NULL */
+    char *folder;
+    _Atomic uint64_t forgotten_size; /* as of the values in memory */
     PfLru *small,
         *large; /* of Entry; apart, so that many small values never push out a large one */
     pthread_mutex_t changing; /* makes memory and disk change together; a cache hit skips it */
@@ -99,6 +102,7 @@ static void last_good_clear(void *data)
     PfLastGood *good = data;
     scrub(good);
     pf_unref(good->db);
+    g_free(good->folder);
     pf_unref(good->small);
     pf_unref(good->large);
 }
@@ -107,6 +111,8 @@ PfLastGood *pf_last_good_new(const char *state_folder)
 {
     PfLastGood *good = pf_new(PfLastGood, last_good_clear);
     good->db = state_folder ? pf_journal_db_new(state_folder) : NULL;
+    good->folder = g_strdup(state_folder);
+    good->forgotten_size = state_folder ? pf_state_forgotten_size(state_folder) : 0;
     good->small = pf_lru_new(state_folder ? PF_MIB : SIZE_MAX);
     good->large = pf_lru_new(state_folder ? 4 * PF_MAX_DATA : SIZE_MAX);
     return good;
@@ -124,8 +130,36 @@ void pf_last_good_keep(PfLastGood *good, const char *key, PfText *text)
         save(good, key, value);
 }
 
+static GPtrArray *cached_entries(PfLastGood *good)
+{
+    GPtrArray *entries = g_ptr_array_new_with_free_func(pf_unref);
+    pf_lru_collect(good->small, entries);
+    pf_lru_collect(good->large, entries);
+    return entries;
+}
+
+static void uncache(PfLastGood *good, const char *key)
+{
+    pf_lru_remove(good->small, key);
+    pf_lru_remove(good->large, key);
+}
+
+/* After a forget, only the disk knows which values are left. */
+static void notice_forget(PfLastGood *good)
+{
+    uint64_t size = good->db ? pf_state_forgotten_size(good->folder) : 0;
+    if (size == good->forgotten_size)
+        return;
+    PF_LOCK(&good->changing);
+    g_autoptr(GPtrArray) entries = cached_entries(good);
+    PF_EACH (Entry, entry, entries)
+        uncache(good, entry->key);
+    good->forgotten_size = size;
+}
+
 bool pf_last_good_recall(PfLastGood *good, const char *key, PfText **text)
 {
+    notice_forget(good);
     pf_auto(PfText) value = cached(good, key);
     if (!value && good->db) {
         PF_LOCK(&good->changing);
@@ -139,9 +173,7 @@ bool pf_last_good_recall(PfLastGood *good, const char *key, PfText **text)
 GPtrArray *pf_last_good_keys(PfLastGood *good, const char *prefix)
 {
     GPtrArray *keys = pf_strings_new();
-    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(pf_unref);
-    pf_lru_collect(good->small, entries);
-    pf_lru_collect(good->large, entries);
+    g_autoptr(GPtrArray) entries = cached_entries(good);
     PF_EACH (Entry, entry, entries)
         if (g_str_has_prefix(entry->key, prefix))
             g_ptr_array_add(keys, g_strdup(entry->key));
@@ -166,10 +198,16 @@ void pf_last_good_drop(PfLastGood *good, const char *prefix)
         if (pf_db_end(good->db, NULL))
             good->stale_file = true;
     }
-    PF_EACH (char, key, keys) {
-        pf_lru_remove(good->small, key);
-        pf_lru_remove(good->large, key);
-    }
+    PF_EACH (char, key, keys)
+        uncache(good, key);
+}
+
+bool pf_last_good_erase(PfLastGood *good, const PfNeedle *needle, int64_t *count, GError **error)
+{
+    pf_db_begin(good->db, PF_DB_WRITE);
+    pf_db_run(good->db, "DELETE FROM kept WHERE holds(key, ?1) OR holds(value, ?1)", "n", needle);
+    *count = pf_db_changed(good->db);
+    return pf_db_end(good->db, error) && pf_db_scrub(good->db, error);
 }
 
 /* Any id that is read gets a router's keys stored, so only the newest of those stay. */

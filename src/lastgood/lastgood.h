@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/text.h"
+#include "state/needle.h"
 
 typedef struct PfLastGood PfLastGood; /* a shared value */
 
@@ -19,6 +19,8 @@ bool pf_last_good_recall(PfLastGood *good, const char *key, PfText **text);
 GPtrArray *pf_last_good_keys(PfLastGood *good, const char *prefix);
 /* Removes them. */
 void pf_last_good_drop(PfLastGood *good, const char *prefix);
+/* Erases each key and value that holds the text from the disk, and so for other processes too. */
+bool pf_last_good_erase(PfLastGood *good, const PfNeedle *needle, int64_t *count, GError **error);
 
 /*
  * Upkeep, for one thread to call every second or so. A value that was replaced or dropped leaves

@@ -2,6 +2,7 @@ core_sources += files(
   'cache.c',
   'caller.c',
   'changes.c',
+  'forget.c',
   'moved.c',
   'problemlog.c',
   'prompt.c',

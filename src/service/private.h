@@ -24,3 +24,7 @@ struct PfService {
 
 /* versions.c. The file as it is now; a relative `path` starts at the home. */
 PfFile *pf_service_read(PfService *service, const char *path);
+/* Offer the files behind these to the history. For a build that has been offered, it is one load.
+ */
+void pf_service_note_snapshot(PfService *service, const PfSnapshot *snapshot);
+void pf_service_note_build(PfService *service, PfBuild *build);

@@ -20,6 +20,7 @@ static void take_in(const PfSnapshot *snapshot, void *data)
     PfService *service = data;
     const PfSettings *settings = pf_snapshot_settings(snapshot);
     pf_history_set_limits(service->history, settings->keep_days, settings->keep_mib);
+    pf_service_note_snapshot(service, snapshot);
     if (!pf_snapshot_revision(snapshot)->in_journal)
         pf_store_log_outside_edit(service->store, pf_snapshot_revision(snapshot));
 }
@@ -98,6 +99,7 @@ PfText *pf_service_visible_text(PfService *service, const PfCaller *caller, cons
 void pf_service_serve(PfService *service, PfPrompt *prompt, uid_t reader)
 {
     service->served++;
+    pf_service_note_build(service, prompt->build);
     if (!pf_prompt_record(prompt, reader, service->history))
         service->unrecorded++;
 }

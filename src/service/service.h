@@ -81,6 +81,13 @@ bool pf_service_preview(PfService *service, GPtrArray *deltas, PfDifferenceFunc 
 
 /* Stores what the file holds now; call before replacing it. A missing file needs nothing. */
 bool pf_service_keep_version(PfService *service, const char *path, GError **error);
+/* {file, current, versions}. Like the two below, it works in a broken home. */
+cJSON *pf_service_versions(PfService *service, const char *path, GError **error);
+/* Writes back the version whose hash starts with `prefix`, or for NULL the one before this one. */
+cJSON *pf_service_restore(PfService *service, const char *path, const char *prefix, GError **error);
+
+/* forget.c. Erases UTF-8 `text` from the state and says what went, unless an input still has it. */
+cJSON *pf_service_forget_text(PfService *service, const char *text, GError **error);
 
 /* --- Health (status.c) --- */
 

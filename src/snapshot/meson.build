@@ -7,6 +7,7 @@ core_sources += files(
   'composition.c',
   'dropins.c',
   'egofile.c',
+  'files.c',
   'home.c',
   'loader.c',
   'mentions.c',

@@ -33,6 +33,8 @@ static void *load_file(PfHome *home, PfSetup *setup, const Format *format, const
     void *value = fault ? NULL : format->parse(format->name, text, &fault);
     if (value && !format->shipped)
         pf_last_good_keep(home->last_good, key, text);
+    if (value && text && g_str_equal(format->name, PF_SETTINGS_FILE))
+        setup->settings_file = file;
     if (value)
         return value;
 

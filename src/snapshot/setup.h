@@ -10,7 +10,8 @@ typedef struct {
     PfInputs *inputs;
     GError *error; /* if set, nothing below is */
     PfSettings *settings;
-    GHashTable *layouts; /* of PfLayout by name; NULL for one that is broken */
+    PfFile *settings_file; /* borrowed from `inputs`; NULL unless it is what is in force */
+    GHashTable *layouts;   /* of PfLayout by name; NULL for one that is broken */
     PfBounds *bounds;
     GPtrArray *problems;
 } PfSetup;

@@ -10,7 +10,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define SET_ASIDE ".corrupt-"
 /* How long to wait for a lock. After a failed write we do not wait, until one succeeds. */
 #define SQLITE_PATIENCE (250 * PF_MS) /* for SQLite's own, which any program may hold */
 #define WRITER_PATIENCE PF_SECOND     /* for the lock file, which covers checkpoints too */
@@ -111,6 +110,8 @@ sqlite3_stmt *pf_db_query(PfDb *db, const char *sql, const char *types, ...)
             sqlite3_bind_int64(statement, i, va_arg(args, int64_t));
         } else if (types[i - 1] == 's') {
             sqlite3_bind_text(statement, i, va_arg(args, const char *), -1, SQLITE_STATIC);
+        } else if (types[i - 1] == 'n') {
+            sqlite3_bind_pointer(statement, i, va_arg(args, PfNeedle *), "PfNeedle", NULL);
         } else {
             const void *bytes = va_arg(args, const void *);
             sqlite3_bind_blob64(statement, i, bytes, va_arg(args, size_t), SQLITE_STATIC);
@@ -210,12 +211,21 @@ static void migrate(PfDb *db)
     execute(db, "COMMIT");
 }
 
+static void holds(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+    const PfNeedle *needle = sqlite3_value_pointer(arguments[1], "PfNeedle");
+    const char *bytes = sqlite3_value_blob(arguments[0]);
+    size_t len = (size_t)sqlite3_value_bytes(arguments[0]);
+    sqlite3_result_int(context, needle && pf_needle_in(needle, bytes, len));
+}
+
 static void open_file(PfDb *db)
 {
     if (!pf_state_prepare(db->folder, db->path, &db->failure) ||
         !check(db, sqlite3_open_v2(db->path, &db->handle,
                                    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)))
         return;
+    sqlite3_create_function(db->handle, "holds", 2, SQLITE_UTF8, NULL, holds, NULL, NULL);
     sqlite3_busy_handler(db->handle, wait_for_writer, db);
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     int64_t version = read_version(db);
@@ -253,7 +263,7 @@ static void set_aside(PfDb *db)
     PF_EACH_STRING (ending, ((const char *[]){"-shm", "-wal", "", NULL})) {
         g_autofree char *from = g_strconcat(db->path, ending, NULL);
         g_autofree char *to =
-            g_strdup_printf("%s" SET_ASIDE "%" PRId64 "%s", db->path, now, ending);
+            g_strdup_printf("%s" PF_DB_SET_ASIDE "%" PRId64 "%s", db->path, now, ending);
         rename(from, to);
     }
 }
@@ -379,6 +389,11 @@ bool pf_db_empty_log(PfDb *db, int attempts, GError **error)
                                 "the text; close that program and try again"));
 }
 
+bool pf_db_scrub(PfDb *db, GError **error)
+{
+    return pf_db_vacuum(db, error) && pf_db_empty_log(db, PF_DB_MANY_ATTEMPTS, error);
+}
+
 void pf_db_limit_log(PfDb *db, int64_t bytes)
 {
     db->wanted_log_limit = bytes;
@@ -399,7 +414,7 @@ uint64_t pf_db_times_opened(PfDb *db)
 GPtrArray *pf_db_set_aside(PfDb *db)
 {
     GPtrArray *paths = pf_strings_new();
-    g_autofree char *prefix = g_strconcat(db->name, SET_ASIDE, NULL);
+    g_autofree char *prefix = g_strconcat(db->name, PF_DB_SET_ASIDE, NULL);
     g_autoptr(GDir) folder = g_dir_open(db->folder, 0, NULL);
     for (const char *name; folder && (name = g_dir_read_name(folder));)
         if (g_str_has_prefix(name, prefix) && !strchr(name + strlen(prefix), '-'))

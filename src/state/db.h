@@ -8,13 +8,14 @@
  */
 #pragma once
 
-#include "base/text.h"
+#include "state/needle.h"
 
 #include <sqlite3.h>
 
 typedef struct PfDb PfDb; /* a shared value */
 
-#define PF_DB_PAGE 4096 /* bytes: SQLite's default, which no file of ours changes */
+#define PF_DB_PAGE 4096             /* bytes: SQLite's default, which no file of ours changes */
+#define PF_DB_SET_ASIDE ".corrupt-" /* after the name of a corrupt file, and before a time */
 #define PF_UNWRITABLE "the history cannot be written: "
 
 typedef struct {
@@ -41,7 +42,7 @@ bool pf_db_is_writing(const PfDb *db);
 /*
  * Binds a statement, which is cached by the address of `sql`. `types` has a letter for each
  * argument: i for an int64_t, s for a string or NULL, b for a pointer and a size_t. Arguments are
- * borrowed until the statement is next used.
+ * borrowed until the statement is next used. n is a PfNeedle, for the SQL holds(value, needle).
  */
 sqlite3_stmt *pf_db_query(PfDb *db, const char *sql, const char *types, ...);
 /* Moves to the next row, if there is one. */
@@ -63,7 +64,8 @@ bool pf_db_sync(PfDb *db, GError **error);
 /* Together these leave nothing on disk that was deleted. Call them outside any other work. */
 bool pf_db_vacuum(PfDb *db, GError **error);
 bool pf_db_empty_log(PfDb *db, int attempts, GError **error);
-#define PF_DB_MANY_ATTEMPTS 20 /* enough to wait some seconds for a reader to finish */
+bool pf_db_scrub(PfDb *db, GError **error); /* both, with many attempts */
+#define PF_DB_MANY_ATTEMPTS 20              /* enough to wait some seconds for a reader to finish */
 
 /* Bounds the write-ahead log, from the next write on. */
 void pf_db_limit_log(PfDb *db, int64_t bytes);

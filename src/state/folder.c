@@ -18,3 +18,10 @@ bool pf_state_prepare(const char *folder, const char *path, GError **error)
     pf_autofd int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     return fd >= 0 || errno == EEXIST || pf_fail_errno(error, "cannot make %s", path);
 }
+
+uint64_t pf_state_forgotten_size(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, PF_FORGOTTEN_FILE, NULL);
+    struct stat st;
+    return stat(path, &st) == 0 ? (uint64_t)st.st_size : 0;
+}

@@ -72,8 +72,9 @@ def test_a_member_who_reads_made_up_agents_cannot_evict_the_turns_of_the_owner(s
     turns = [sha256(site.turn("ada", "own", f"{i:8}" * 1000)) for i in range(20)]
     site.sh(f"cat {site.mnt}/made-up-{{1..100}}/SYSTEM.md > /dev/null",
             cwd="/", user=64001, group=64001, extra_groups=[64100])
-    site.status()
-    assert logged(site)[:20] == turns
+    assert site.status()["healthy"] and logged(site)[:20] == turns
+    assert 10 < sql(site, "SELECT count(*) FROM records WHERE uid = 64001")[0][0] < 50
+    assert (site.state / "history.db").stat().st_size <= 2 * MIB
 
 
 def give_distinct_prompts(site, count, **settings):
@@ -148,7 +149,7 @@ def test_a_replaced_last_good_answer_leaves_the_disk(site):
     assert state_holds(site, "PRIVATE")
     site.ego(ada={"role": "dev"})
     site.read("ada")
-    wait_until(lambda: not state_holds(site, "PRIVATE"))
+    wait_until(lambda: not any(b"PRIVATE" in path.read_bytes() for path in site.state.glob("journal*")))
 
 
 def test_nothing_is_written_while_another_process_writes_or_checkpoints(site):
