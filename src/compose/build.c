@@ -31,6 +31,20 @@ PfPart *pf_build_add_part(PfBuild *build, PfSectionKind section, const char *nam
     return part;
 }
 
+void pf_build_add_trial(PfBuild *build, const char *name)
+{
+    if (!build->trials)
+        build->trials = pf_strings_new();
+    pf_strings_add(build->trials, "%s", name);
+    pf_strings_sort_unique(build->trials);
+}
+
+void pf_build_put_trials(const PfBuild *build, cJSON *json)
+{
+    pf_json_put_strv(json, "trials",
+                     build->trials ? (char **)build->trials->pdata : (char *[]){NULL});
+}
+
 GPtrArray *pf_part_all_files(const PfPart *part)
 {
     GPtrArray *files = g_ptr_array_new();
@@ -49,6 +63,7 @@ static void build_clear(void *data)
     g_free(build->layout);
     g_ptr_array_unref(build->routes);
     g_ptr_array_unref(build->parts);
+    g_clear_pointer(&build->trials, g_ptr_array_unref);
     g_ptr_array_unref(build->problems);
     g_free(build->over_budget);
     g_hash_table_unref(build->used);
@@ -68,6 +83,8 @@ PfBuild *pf_build_new(const char *agent, const char *home, const char *layout, P
         .problems = pf_strings_new(),
         .used = pf_table_new(NULL),
     };
+    for (guint i = 0; base && base->trials && i < base->trials->len; i++)
+        pf_build_add_trial(build, base->trials->pdata[i]);
     return build;
 }
 
@@ -193,6 +210,7 @@ cJSON *pf_build_to_json(const PfBuild *build)
     pf_json_put_int(json, "bytes", (int64_t)build->text->len);
     pf_json_put_int(json, "chars", (int64_t)build->chars);
     pf_json_put_int(json, "estimatedTokens", (int64_t)pf_estimate_tokens(build->chars));
+    pf_build_put_trials(build, json);
     pf_json_put_strings(json, "problems", problems);
     add_routes(cJSON_AddArrayToObject(json, "routers"), build);
     add_parts(cJSON_AddArrayToObject(json, "parts"), build, &(Cursor){build->text->str, 0, 1});

@@ -44,6 +44,7 @@ struct PfBuild {
     char *layout;
     GPtrArray *routes;
     GPtrArray *parts;
+    GPtrArray *trials; /* the sorted names of those with a stand-in here or in the base, or NULL */
     GPtrArray *problems; /* with its files and routers */
     char *over_budget;   /* one more problem, or NULL: it is longer than maxChars */
     GHashTable *used;    /* the real path of each file in the prompt, and a key for each marker */
@@ -57,6 +58,10 @@ struct PfBuild {
 PfBuild *pf_build_new(const char *agent, const char *home, const char *layout, PfBuild *base);
 /* Appends an empty part, which the build owns. */
 PfPart *pf_build_add_part(PfBuild *build, PfSectionKind section, const char *name);
+
+void pf_build_add_trial(PfBuild *build, const char *name);
+/* Puts the list `trials` in `json`. */
+void pf_build_put_trials(const PfBuild *build, cJSON *json);
 
 /* A new list of the part's files, the empty ones too, which it borrows. */
 GPtrArray *pf_part_all_files(const PfPart *part);

@@ -2,9 +2,12 @@
 #pragma once
 
 #include "compose/build.h"
+#include "compose/trial.h"
 #include "compose/turn.h"
 #include "rules/choice.h"
 #include "source/confine.h"
+
+#define PF_HEADER_FILE "prompts/HEADER.md"
 
 /* All is borrowed, and paths are absolute. */
 typedef struct {
@@ -23,6 +26,7 @@ typedef struct {
     GArray *choices;   /* of PfChoice: what becomes of each entry */
     PfBuild *base;     /* for a turn */
     const PfTurn *turn;
+    const GPtrArray *trials; /* of PfTrial, or NULL; the first with a stand-in for a file wins */
 } PfRecipe;
 
 /* Trouble with a file becomes a marker or a note in the build. Only PF_MAX_PROMPT makes it fail. */

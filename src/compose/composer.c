@@ -7,12 +7,33 @@ void pf_read_clear(PfRead *read)
     g_clear_error(&read->error);
 }
 
+/* Puts a trial's stand-in in place of the file, unless that has gone, as at the end of a trial. */
+static bool use_stand_in(PfComposer *composer, const PfTrial *trial, PfRead *read)
+{
+    const PfRecipe *recipe = composer->recipe;
+    const PfStandIn *stand_in = g_hash_table_lookup(trial->by_original, read->original->real);
+    PfFile *file = stand_in ? pf_inputs_read(recipe->inputs, stand_in->path, PF_READ_SOURCE) : NULL;
+    if (!file || pf_file_is_missing(file))
+        return false;
+    read->file = file;
+    pf_trial_confine(trial, recipe->bounds, file, read->placement, &read->error);
+    if (!trial->members->promoting)
+        pf_build_add_trial(composer->build, trial->name);
+    return true;
+}
+
 PfRead pf_composer_read(PfComposer *composer, const char *path, PfConfinement demanded)
 {
     const PfRecipe *recipe = composer->recipe;
-    PfRead read = {.file = pf_inputs_read(recipe->inputs, path, PF_READ_SOURCE)};
-    if (pf_bounds_check(recipe->bounds, read.file, composer->workspace, demanded, &read.placement,
-                        &read.error))
+    PfFile *file = pf_inputs_read(recipe->inputs, path, PF_READ_SOURCE);
+    PfRead read = {file, file};
+    if (!pf_bounds_check(recipe->bounds, file, composer->workspace, demanded, &read.placement,
+                         &read.error))
+        return read;
+    for (guint i = 0; recipe->trials && i < recipe->trials->len; i++)
+        if (use_stand_in(composer, recipe->trials->pdata[i], &read))
+            break;
+    if (!read.error)
         read.text = pf_file_prompt_text(read.file, &read.error);
     return read;
 }

@@ -14,8 +14,9 @@ typedef struct {
 /* A file that was read for a part. */
 typedef struct {
     PfFile *file;
-    const PfText *text; /* NULL if it cannot be used */
-    PfPlacement placement;
+    const PfFile *original; /* what the path led to: `file`, unless that is a stand-in */
+    const PfText *text;     /* NULL if it cannot be used */
+    PfPlacement placement;  /* of the original */
     GError *error;
 } PfRead;
 
@@ -23,6 +24,7 @@ void pf_read_clear(PfRead *read);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PfRead, pf_read_clear)
 
 /* composer.c */
+/* Gives the stand-in, if a trial of the agent has one for the file that `path` leads to. */
 PfRead pf_composer_read(PfComposer *composer, const char *path, PfConfinement demanded);
 /* Makes `read` a source of `part`. If it is empty or repeated, returns that status instead. */
 PfPartStatus pf_composer_take(PfComposer *composer, PfPart *part, const PfRead *read);

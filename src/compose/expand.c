@@ -59,7 +59,7 @@ static void include(Expansion *expansion, const Frame *outer, const char *writte
 {
     PfComposer *composer = expansion->composer;
     PfPart *part = expansion->part;
-    g_autofree char *folder = g_path_get_dirname(outer->read->file->real);
+    g_autofree char *folder = g_path_get_dirname(outer->read->original->real);
     g_autofree char *path = pf_path_expand(folder, written);
     g_auto(PfRead) read = pf_composer_read(composer, path, (PfConfinement){.roots = confined});
     Frame frame = {outer, &read, outer->depth + 1};

@@ -101,6 +101,9 @@ void pf_explain(PfReport *report, const cJSON *build)
     pf_report_line(report, PF_DIM, "hash %.12s, layout %s", pf_json_string(build, "promptHash"),
                    pf_json_string(build, "layout"));
     pf_report_line(report, PF_DIM, "home %s", pf_json_string(build, "home"));
+    g_autofree char *trials = pf_report_join(pf_json_get(build, "trials"));
+    if (*trials)
+        pf_report_line(report, PF_ACCENT, "trials: %s", trials);
     explain_routers(report, pf_json_get(build, "routers"));
 
     pf_report_table(report, "rrlll", "LINES CHARS SIZE PART FILE");

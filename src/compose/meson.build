@@ -16,6 +16,7 @@ core_sources += files(
   'registry.c',
   'rulefiles.c',
   'tables.c',
+  'trial.c',
   'trim.c',
   'turn.c',
   'workspace.c',

@@ -4,8 +4,6 @@
 #include "base/path.h"
 #include "compose/pattern.h"
 
-#define HEADER_FILE "prompts/HEADER.md"
-
 static void fill(PfComposer *composer, PfPart *part, const char *written, const PfRead *read)
 {
     GString *out = g_string_new(NULL);
@@ -25,16 +23,16 @@ static void fill(PfComposer *composer, PfPart *part, const char *written, const 
 void pf_add_header(PfComposer *composer, const PfSection *section)
 {
     PfPart *part = pf_build_add_part(composer->build, section->kind, "header");
-    g_autofree char *own = pf_path_expand(composer->recipe->home, HEADER_FILE);
+    g_autofree char *own = pf_path_expand(composer->recipe->home, PF_HEADER_FILE);
     g_autofree char *shipped = pf_path_shipped("HEADER.md");
     g_auto(PfRead) read = pf_composer_read(composer, own, (PfConfinement){0});
     if (read.text || read.error->code != PF_ERROR_NOT_FOUND) {
-        part->path = g_strdup(HEADER_FILE);
+        part->path = g_strdup(pf_path_shorten(composer->recipe->home, read.file->path));
     } else {
         pf_read_clear(&read);
         read = pf_composer_read(composer, shipped, (PfConfinement){0});
     }
-    fill(composer, part, HEADER_FILE, &read);
+    fill(composer, part, PF_HEADER_FILE, &read);
 }
 
 /* A rule's file may have come earlier as a workspace file, which could be dropped or trimmed. */
@@ -80,6 +78,8 @@ static void add_files(PfComposer *composer, const PfChoice *choice, const char *
     bool expands = !read.text && read.error->code == PF_ERROR_NOT_FOUND && pf_is_pattern(path);
     g_autoptr(GPtrArray) matches =
         expands ? pf_pattern_files(composer->recipe->inputs, path) : NULL;
+    if (matches && composer->recipe->trials)
+        pf_trials_match(composer->recipe->trials, composer->recipe->inputs, path, matches);
     if (!matches || !matches->len) {
         add_file(composer, choice, written, &read);
         return;

@@ -2,5 +2,6 @@ core_sources += files(
   'ego.c',
   'home.c',
   'jsonedit.c',
+  'members.c',
   'settings.c',
 )

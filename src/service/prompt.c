@@ -53,12 +53,23 @@ PfText *pf_prompt_json_text(PfPrompt *prompt)
     return pf_retain(pf_text_keep_once(&prompt->json, pf_json_print(json, false)));
 }
 
+/* NULL if there are none, as for most prompts. */
+static char *details_of(const PfBuild *build)
+{
+    if (!build->trials)
+        return NULL;
+    g_autoptr(cJSON) details = cJSON_CreateObject();
+    pf_build_put_trials(build, details);
+    return cJSON_PrintUnformatted(details);
+}
+
 static bool write_record(const PfPrompt *prompt, uid_t reader, PfHistory *history)
 {
     const PfBuild *build = prompt->build;
     const PfBuild *base = build->base ? build->base : build;
     g_autoptr(cJSON) list = pf_build_sources(build);
     g_autofree char *sources = cJSON_PrintUnformatted(list);
+    g_autofree char *details = details_of(build);
     PfRecord record = {
         .agent = build->agent,
         .session = prompt->session ? prompt->session : PF_NO_SESSION,
@@ -67,6 +78,7 @@ static bool write_record(const PfPrompt *prompt, uid_t reader, PfHistory *histor
         .hash = build->hash.hex,
         .text = build->text->str,
         .sources = sources,
+        .details = details,
         .base_hash = base->hash.hex,
         .base_len = base->text->len,
         .base_changed = prompt->base_changed,

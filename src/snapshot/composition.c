@@ -126,6 +126,9 @@ static PfBuild *build(const PfSnapshot *snapshot, const PfRequest *request,
         .turn = request->turn ? routes : NULL,
         .turn_routers = (const char **)snapshot->turn_names->pdata,
     });
+    g_autoptr(GPtrArray) clashes = pf_strings_new();
+    g_autoptr(GPtrArray) trials =
+        pf_trial_set_choose(snapshot->parts.trials, request->agent, clashes);
     PfRecipe recipe = {
         .agent = request->agent,
         .home = home,
@@ -142,12 +145,15 @@ static PfBuild *build(const PfSnapshot *snapshot, const PfRequest *request,
         .choices = choices,
         .base = request->base,
         .turn = request->turn,
+        .trials = trials->len ? trials : NULL,
     };
     if (!recipe.layout) {
         g_autofree char *why = g_strjoinv("; ", (char **)setup->problems->pdata);
         return pf_fail_null(error, PF_ERROR_FAILED, "%s has no layout: %s", request->agent, why);
     }
     PfBuild *made = pf_compose(&recipe, error);
+    if (made && !request->turn)
+        pf_strings_extend(made->problems, clashes);
     composition->weight = made ? made->text->len + weigh(composition->inputs, workspace) : 0;
     return made;
 }

@@ -55,7 +55,11 @@ static PfSnapshot *load(const PfLoader *loader, const PfParts *old, bool reload)
     pf_auto(PfRouters) routers = same_routers
                                      ? pf_ref(old->routers)
                                      : pf_dropins_load(home, settings, rules, old->routers, reload);
-    return pf_snapshot_new((PfParts){home, setup, revision, rules, mentions, ego_file, routers});
+    pf_auto(PfTrialSet) trials = same_setup && pf_inputs_hold(old->trials->inputs)
+                                     ? pf_ref(old->trials)
+                                     : pf_trial_set_load(home, setup);
+    return pf_snapshot_new(
+        (PfParts){home, setup, revision, rules, mentions, ego_file, routers, trials});
 }
 
 static PfSnapshot *latest(PfLoader *loader)

@@ -14,5 +14,7 @@ core_sources += files(
   'paths.c',
   'setup.c',
   'snapshot.c',
+  'trials.c',
+  'trialset.c',
   'warnings.c',
 )

@@ -8,6 +8,7 @@
 #include "snapshot/mentions.h"
 #include "snapshot/setup.h"
 #include "snapshot/snapshot.h"
+#include "snapshot/trialset.h"
 
 /* Each part is a shared value, which the next snapshot takes over unless its inputs changed. */
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     PfMentions *mentions;
     PfEgoFile *ego_file;
     PfRouters *routers;
+    PfTrialSet *trials;
 } PfParts;
 
 struct PfSnapshot {

@@ -8,8 +8,8 @@ static void snapshot_clear(void *data)
     g_ptr_array_unref(snapshot->turn_names);
     g_ptr_array_unref(snapshot->base_routers);
     g_ptr_array_unref(snapshot->turn_routers);
-    void *values[] = {parts->setup,    parts->revision, parts->rules, parts->mentions,
-                      parts->ego_file, parts->routers,  parts->home};
+    void *values[] = {parts->setup,    parts->revision, parts->rules,  parts->mentions,
+                      parts->ego_file, parts->routers,  parts->trials, parts->home};
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
         pf_unref(values[i]);
 }
@@ -52,7 +52,8 @@ PfSnapshot *pf_snapshot_new(PfParts parts)
     *snapshot = (PfSnapshot){
         pf_serial(),
         {pf_ref(parts.home), pf_ref(parts.setup), pf_ref(parts.revision), pf_ref(parts.rules),
-         pf_ref(parts.mentions), pf_ref(parts.ego_file), pf_ref(parts.routers)},
+         pf_ref(parts.mentions), pf_ref(parts.ego_file), pf_ref(parts.routers),
+         pf_ref(parts.trials)},
         pf_strings_new(),
         pf_strings_new(),
         g_ptr_array_new(),
@@ -83,7 +84,7 @@ bool pf_snapshot_holds(const PfSnapshot *snapshot)
     return pf_inputs_hold(parts->setup->inputs) &&
            (!parts->revision ||
             (pf_revision_holds(parts->revision) && pf_inputs_hold(parts->ego_file->inputs) &&
-             pf_routers_hold(parts->routers)));
+             pf_routers_hold(parts->routers) && pf_inputs_hold(parts->trials->inputs)));
 }
 
 void pf_snapshot_problems(const PfSnapshot *snapshot, GPtrArray *problems)
@@ -101,6 +102,8 @@ void pf_snapshot_problems(const PfSnapshot *snapshot, GPtrArray *problems)
         pf_strings_add(problems, "%s; the last good rules stay in force%s",
                        parts->revision->fault->message,
                        parts->revision->missing ? " (for none, write {} to the file)" : "");
+    if (!pf_snapshot_error(snapshot))
+        pf_snapshot_trial_problems(snapshot, problems);
 }
 
 void pf_snapshot_warnings(const PfSnapshot *snapshot, GPtrArray *warnings)

@@ -1,6 +1,7 @@
 /*
  * A snapshot: all that the agents of one home share, at one moment. That is the settings, the
- * rules, the ego file and the routers. A shared, immutable value, which a PfLoader makes.
+ * rules, the ego file, the routers and the trials. A shared, immutable value, which a PfLoader
+ * makes.
  */
 #pragma once
 
@@ -15,7 +16,7 @@ typedef struct PfSnapshot PfSnapshot;
 const GError *pf_snapshot_error(const PfSnapshot *snapshot);
 /* Whether no input has changed since it was made, as of the last pf_sources_sync(). */
 bool pf_snapshot_holds(const PfSnapshot *snapshot);
-/* Appends what is wrong with the settings, the rules file, the ego file and the routers' files. */
+/* Appends what is wrong with the settings, the rules, the ego file, the routers and the trials. */
 void pf_snapshot_problems(const PfSnapshot *snapshot, GPtrArray *problems);
 /* A list with the name, kind and state of each router. */
 cJSON *pf_snapshot_describe_routers(const PfSnapshot *snapshot);

@@ -2,6 +2,7 @@
 #include "base/io.h"
 #include "compose/composer.h"
 #include "compose/registry.h"
+#include "config/members.h"
 #include "config/settings.h"
 #include "fs/rulename.h"
 #include "history/history.h"
@@ -46,6 +47,19 @@ static void fuzz_json_files(PfText *bytes)
     pf_auto(PfRules) rules = pf_rules_parse("f", bytes, NULL);
     pf_auto(PfRules) reread = rules ? pf_rules_parse("f", pf_rules_text(rules), NULL) : NULL;
     g_assert_true(!rules || pf_rules_text(reread) == pf_rules_text(rules));
+}
+
+static void fuzz_trial(PfText *bytes)
+{
+    pf_auto(PfMembers) members = pf_members_parse("f", bytes, NULL);
+    if (!members)
+        return;
+    pf_auto(PfText) printed = pf_members_print(members);
+    pf_auto(PfMembers) reread = pf_members_parse("f", printed, NULL);
+    g_assert_true(pf_strv_equal(members->agents, reread->agents) &&
+                  members->percent == reread->percent && members->promoting == reread->promoting);
+    PF_EACH_STRING (agent, members->agents)
+        g_assert_true(pf_members_include(reread, "terse", agent));
 }
 
 static void fuzz_front_matter(PfText *bytes)
@@ -178,6 +192,7 @@ static const struct {
 } targets[] = {
     {"rule-write", fuzz_rule_write},
     {"json-files", fuzz_json_files},
+    {"trial", fuzz_trial},
     {"front-matter", fuzz_front_matter},
     {"registry", fuzz_registry},
     {"includes", fuzz_includes},
