@@ -149,7 +149,8 @@ def test_a_replaced_last_good_answer_leaves_the_disk(site):
     assert state_holds(site, "PRIVATE")
     site.ego(ada={"role": "dev"})
     site.read("ada")
-    wait_until(lambda: not any(b"PRIVATE" in path.read_bytes() for path in site.state.glob("journal*")))
+    wait_until(lambda: not any(b"PRIVATE" in path.read_bytes()
+                               for path in site.state.glob("journal*")))
 
 
 def test_nothing_is_written_while_another_process_writes_or_checkpoints(site):

@@ -56,3 +56,15 @@ def test_a_descriptor_fails_rather_than_show_a_forgotten_conversation(site, reco
         with pytest.raises(OSError):
             file.read()
     assert "erased" in site.errors()
+
+
+def test_descriptors_that_stop_within_large_records_share_a_bounded_cache(site, records):
+    site.write("prompts/big.md", "y" * (4 * MIB - 1))
+    site.read("ada")
+    before = pss_kib(site.daemon.pid)
+    with contextlib.ExitStack() as stack:
+        files = [stack.enter_context(open(site.mnt / "ada/history.jsonl", "rb")) for _ in range(50)]
+        for file in files:
+            assert os.pread(file.fileno(), 100, 2 * MIB) == b"y" * 100
+        assert SANITIZED or pss_kib(site.daemon.pid) - before < 96 * 1024
+        assert json.loads(files[0].readlines()[-1])["bytes"] == 4 * MIB

@@ -69,7 +69,8 @@ def test_restore_is_exact_and_keeps_the_mode_the_link_and_the_unread_edit(site, 
     site.unmount()
     real.write_text("never read")
     replaced = site.json("restore", "prompts/a.md")["replaced"]
-    assert real.read_bytes() == first and source.is_symlink() and real.stat().st_mode & 0o777 == 0o640
+    assert real.read_bytes() == first and source.is_symlink()
+    assert real.stat().st_mode & 0o777 == 0o640
     site.run("restore", "real.md", replaced[:8], cwd=real.parent)
     assert real.read_text() == "never read"
 
