@@ -1,6 +1,7 @@
 base_sources = files(
   'base.c',
   'clock.c',
+  'diff.c',
   'digest.c',
   'ids.c',
   'io.c',

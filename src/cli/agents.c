@@ -1,19 +1,35 @@
 /* agents: the fleet at a glance, or those who get one file. */
 #include "base/path.h"
 #include "cli/cli.h"
+#include "history/served.h"
+#include "service/fleet.h"
 
 #include <stdlib.h>
 
-/* `real` is NULL for a file that does not exist, which a rule can still name. */
-static bool uses(const PfBuild *build, const char *path, const char *real)
+typedef struct {
+    const char *path; /* of the file to look for */
+    const char *real; /* NULL for a file that does not exist, which a rule can still name */
+    GHashTable *served;
+    cJSON *agents;
+} Listing;
+
+static bool uses(const PfBuild *build, void *data)
 {
+    const char *path = ((Listing *)data)->path;
+    const char *real = ((Listing *)data)->real;
     PF_EACH (PfPart, part, build->parts)
         if (g_strcmp0(part->path, pf_path_shorten(build->home, path)) == 0 && part->bytes)
             return true;
     return real && g_hash_table_contains(build->used, real);
 }
 
-/* Rules for turns reach no agent's base prompt, so they are listed too. */
+static bool in_one_folder(const char *a, const char *b)
+{
+    size_t len = (size_t)(strrchr(a, '/') - a);
+    return strrchr(b, '/') == b + len && strncmp(a, b, len) == 0;
+}
+
+/* The rules that name the file, whether or not any agent gets them. */
 static GPtrArray *rules_naming(PfCall *call, const char *path, const char *real)
 {
     GPtrArray *names = pf_strings_new();
@@ -22,9 +38,12 @@ static GPtrArray *rules_naming(PfCall *call, const char *path, const char *real)
         g_auto(GStrv) paths = pf_rules_paths(rules, i);
         bool found = false;
         PF_EACH_STRING (written, paths) {
-            g_autofree char *named = pf_path_expand(call->folders.home, written);
+            pf_auto(PfEntry) entry = pf_entry_parse(written);
+            g_autofree char *named = pf_path_expand(call->folders.home, entry->path);
             g_autofree char *resolved = real ? realpath(named, NULL) : NULL;
-            found |= g_str_equal(named, path) || (resolved && g_str_equal(resolved, real));
+            found |= pf_fits_pattern(strrchr(named, '/'), strrchr(path, '/')) &&
+                     in_one_folder(named, path);
+            found |= resolved && g_str_equal(resolved, real);
         }
         if (found)
             g_ptr_array_add(names, pf_rules_name(rules, i));
@@ -32,27 +51,30 @@ static GPtrArray *rules_naming(PfCall *call, const char *path, const char *real)
     return names;
 }
 
-static void describe_agent(PfService *service, const PfBuild *build, cJSON *item)
+static void describe_agent(const PfBuild *build, const GPtrArray *turns, void *data)
 {
-    PfServed served = pf_history_served(pf_service_history(service), build->agent);
+    Listing *listing = data;
+    const char *served = g_hash_table_lookup(listing->served, build->agent);
+    cJSON *item = pf_json_append(listing->agents);
     pf_json_put(item, "agent", build->agent);
     pf_json_put(item, "promptHash", build->hash.hex);
     pf_json_put_int(item, "bytes", (int64_t)build->text->len);
     pf_json_put_int(item, "chars", (int64_t)build->chars);
     pf_json_put_int(item, "estimatedTokens", (int64_t)pf_estimate_tokens(build->chars));
     pf_json_put(item, "read",
-                !served.since_ms                                ? "never"
-                : g_str_equal(served.hash.hex, build->hash.hex) ? "current"
-                                                                : "outdated");
+                !served                                ? "never"
+                : g_str_equal(served, build->hash.hex) ? "current"
+                                                       : "outdated");
     g_autoptr(GPtrArray) problems = pf_strings_new();
     pf_build_problems(build, problems);
     pf_json_put_strings(item, "problems", problems);
+    if (turns->len)
+        pf_json_put_strings(item, "when", turns);
 }
 
 cJSON *pf_run_agents(PfCall *call, GError **error)
 {
-    g_autoptr(GPtrArray) agents = pf_service_agents(pf_call_service(call), error);
-    if (!agents)
+    if (!pf_service_ready(pf_call_service(call), error))
         return NULL;
     /* The file is looked for from here, and then as a rule would name it. */
     const char *file = pf_call_get(call, PF_OPT_USING);
@@ -62,7 +84,7 @@ cJSON *pf_run_agents(PfCall *call, GError **error)
     g_autofree char *real = file ? realpath(path, NULL) : NULL;
 
     g_autoptr(GPtrArray) rules = file ? rules_naming(call, path, real) : NULL;
-    cJSON *report = cJSON_CreateObject();
+    g_autoptr(cJSON) report = cJSON_CreateObject();
     if (file) {
         pf_json_put_strings(report, "rules", rules);
         cJSON_AddBoolToObject(report, "fileExists", real != NULL);
@@ -71,17 +93,26 @@ cJSON *pf_run_agents(PfCall *call, GError **error)
     g_autoptr(GPtrArray) problems = pf_strings_new();
     pf_service_problems(call->service, problems);
     pf_service_flush(call->service, problems);
-    for (guint i = 0; i < agents->len; i++) {
-        g_autoptr(GError) failure = NULL;
-        pf_auto(PfPrompt) prompt = pf_service_prompt(call->service, agents->pdata[i], &failure);
-        if (!prompt)
-            pf_strings_add(problems, "%s", failure->message);
-        else if (!file || uses(prompt->build, path, real))
-            describe_agent(call->service, prompt->build, pf_json_append(list));
-        pf_progress(i + 1, agents->len);
-    }
+    g_autoptr(GHashTable) served = pf_history_served_hashes(pf_service_history(call->service));
+    Listing listing = {path, real, served, list};
+    PfFleetPass pass = {file ? uses : NULL, describe_agent, &listing, pf_progress};
+    if (!pf_service_visit_fleet(call->service, pass, problems, error))
+        return NULL;
     pf_json_put_strings(report, "problems", problems);
-    return report;
+    return g_steal_pointer(&report);
+}
+
+static void print_turns(PfReport *out, const cJSON *agents)
+{
+    g_autoptr(cJSON) lines = cJSON_CreateArray();
+    for (const cJSON *agent = agents->child; agent; agent = agent->next) {
+        if (!pf_json_get(agent, "when"))
+            continue;
+        g_autofree char *when = pf_report_join(pf_json_get(agent, "when"));
+        g_autofree char *line = g_strconcat(pf_json_string(agent, "agent"), ": ", when, NULL);
+        cJSON_AddItemToArray(lines, cJSON_CreateString(line));
+    }
+    pf_report_list(out, PF_BOLD, "Only in turns with", lines);
 }
 
 void pf_print_agents(PfReport *out, const cJSON *report)
@@ -106,6 +137,7 @@ void pf_print_agents(PfReport *out, const cJSON *report)
                    pf_word_plural(cJSON_GetArraySize(agents), "agent").text);
     if (cJSON_IsFalse(pf_json_get(report, "fileExists")))
         pf_report_line(out, PF_WARN, "There is no such file, here or in the home.");
+    print_turns(out, agents);
     pf_report_list(out, PF_BOLD, "Rules that name the file", pf_json_get(report, "rules"));
     pf_report_list(out, PF_BAD, "Problems", pf_json_get(report, "problems"));
 }

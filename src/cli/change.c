@@ -1,33 +1,12 @@
 /* The commands that change rules, and the log of those changes. */
 #include "base/path.h"
 #include "cli/cli.h"
+#include "cli/review.h"
 
 #include <stdlib.h>
 
 #define CHANGES_SHOWN 20 /* of one import or undo */
 #define LOG_ENTRIES 50
-
-typedef struct {
-    PfCall *call;
-    cJSON *agents;
-    GError *error;
-} Preview;
-
-static void add_preview(const PfBuild *before, const PfBuild *after, void *data)
-{
-    Preview *preview = data;
-    if (preview->error)
-        return;
-    pf_auto(PfText) old =
-        pf_service_visible_text(preview->call->service, &preview->call->caller, before);
-    pf_auto(PfText) new =
-        pf_service_visible_text(preview->call->service, &preview->call->caller, after);
-    g_autofree char *label = g_strconcat(after->agent, "/SYSTEM.md", NULL);
-    g_autofree char *diff = pf_diff(label, old, label, new, &preview->error);
-    cJSON *agent = pf_json_append(preview->agents);
-    pf_json_put(agent, "agent", after->agent);
-    pf_json_put(agent, "diff", diff);
-}
 
 /* Takes `deltas`. */
 static cJSON *report_change(PfCall *call, GPtrArray *taken, GError **error)
@@ -41,14 +20,12 @@ static cJSON *report_change(PfCall *call, GPtrArray *taken, GError **error)
     if (!call->caller.dry_run)
         return g_steal_pointer(&report);
 
-    Preview preview = {call, cJSON_AddArrayToObject(report, "agents"), NULL};
-    if (!pf_service_preview(call->service, deltas, add_preview, &preview, error)) {
-        g_clear_error(&preview.error);
+    g_autoptr(cJSON) preview = pf_service_preview(call->service, &call->caller, deltas, error);
+    if (!preview)
         return NULL;
-    }
-    if (preview.error)
-        g_propagate_error(error, preview.error);
-    return preview.error ? NULL : g_steal_pointer(&report);
+    cJSON_AddItemToObject(report, "agents", cJSON_DetachItemFromObject(preview, "agents"));
+    cJSON_AddItemToObject(report, "differences", cJSON_DetachItemFromObject(preview, "changes"));
+    return g_steal_pointer(&report);
 }
 
 cJSON *pf_change_rules(PfCall *call, const PfEdit *edits, size_t count, GError **error)
@@ -139,18 +116,14 @@ void pf_print_change(PfReport *out, const cJSON *report)
 {
     const cJSON *changes = pf_json_get(report, "changes");
     const cJSON *agents = pf_json_get(report, "agents");
-    const cJSON *agent;
     if (!changes->child)
         pf_report_line(out, PF_PLAIN, "The rules are like that already.");
     print_deltas(out, agents ? "would have " : "", changes);
-    cJSON_ArrayForEach (agent, agents) {
-        pf_report_gap(out);
-        pf_print_diff_text(out, pf_json_string(agent, "diff"));
-    }
     if (!agents)
         return;
+    pf_print_differences(out, pf_json_get(report, "differences"));
     pf_report_gap(out);
-    pf_report_line(out, PF_BOLD, "Dry run: the prompt of %s would change, turns aside.",
+    pf_report_line(out, PF_BOLD, "Dry run: the prompt of %s would change.",
                    pf_word_plural(cJSON_GetArraySize(agents), "agent").text);
 }
 

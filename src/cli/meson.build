@@ -13,6 +13,7 @@ cli_sources = files(
   'init.c',
   'inspect.c',
   'main.c',
+  'markdown.c',
   'mount.c',
   'mountpoint.c',
   'openclaw.c',

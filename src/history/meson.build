@@ -7,5 +7,6 @@ core_sources += files(
   'query.c',
   'retention.c',
   'search.c',
+  'served.c',
   'versions.c',
 )

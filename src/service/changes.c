@@ -1,5 +1,6 @@
 /* Changes to the rules: edits, undo and dry runs, and how the journal names their author. */
 #include "service/private.h"
+#include "snapshot/compare.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -122,13 +123,20 @@ cJSON *pf_service_rule_log(PfService *service, int64_t limit, GError **error)
                                             : NULL;
 }
 
-bool pf_service_preview(PfService *service, GPtrArray *deltas, PfDifferenceFunc *visit, void *data,
-                        GError **error)
+cJSON *pf_service_preview(PfService *service, const PfCaller *caller, GPtrArray *deltas,
+                          GError **error)
 {
     pf_auto(PfSnapshot) now = pf_loader_require(service->loader, PF_WAIT_FOR_ROUTERS, error);
     if (!now)
-        return false;
+        return NULL;
     pf_auto(PfRules) rules = pf_rules_apply(pf_snapshot_rules(now), deltas);
     pf_auto(PfSnapshot) then = pf_snapshot_with_rules(now, rules);
-    return pf_snapshots_compare(now, then, visit, data, error);
+    g_autoptr(GPtrArray) failures = pf_strings_new();
+    PfCompareOptions options = {.public_only = caller->confined, .each_agent = true};
+    pf_service_freeze(service);
+    g_autoptr(cJSON) report = pf_snapshots_compare(now, then, options, failures);
+    pf_sources_freeze(service->home->sources, false); /* an MCP server goes on */
+    if (failures->len)
+        return pf_fail_null(error, PF_ERROR_FAILED, "%s", (char *)failures->pdata[0]);
+    return g_steal_pointer(&report);
 }

@@ -12,7 +12,6 @@
 #include "service/caller.h"
 #include "service/sessions.h"
 #include "snapshot/check.h"
-#include "snapshot/compare.h"
 
 typedef struct PfService PfService; /* a shared value */
 
@@ -73,9 +72,10 @@ cJSON *pf_service_rule_log(PfService *service, int64_t limit, GError **error);
 bool pf_service_check_caller(const PfService *service, const PfCaller *caller, GError **error);
 bool pf_service_check_rule_name(PfService *service, const char *name, GError **error);
 
-/* Calls `visit` for each known agent whose prompt `deltas` would change. */
-bool pf_service_preview(PfService *service, GPtrArray *deltas, PfDifferenceFunc *visit, void *data,
-                        GError **error);
+/* pf_snapshots_compare() of the home with what `deltas` would make of it, as `caller` may see it.
+ */
+cJSON *pf_service_preview(PfService *service, const PfCaller *caller, GPtrArray *deltas,
+                          GError **error);
 
 /* --- Versions of files (versions.c). A relative path starts at the home. --- */
 

@@ -16,5 +16,6 @@ core_sources += files(
   'snapshot.c',
   'trials.c',
   'trialset.c',
+  'turntext.c',
   'warnings.c',
 )

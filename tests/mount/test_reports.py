@@ -111,6 +111,18 @@ def test_agents_using_names_turn_rules_and_a_file_that_is_not_there(site, fleet)
     assert "no such file" in site.run("agents", "--using", "prompts/typo.md").stdout
 
 
+def test_agents_using_and_a_dry_run_count_text_that_only_a_turn_gets(site, fleet):
+    site.write("prompts/turn.md", "<!-- include: deep.md -->")
+    site.write("prompts/deep.md", "Deep.")
+    site.rules({"role:developer": "prompts/turn.md if channel:discord"})
+    (ada,) = site.json("agents", "--using", "prompts/deep.md")["agents"]
+    assert (ada["agent"], ada["when"]) == ("ada", ["channel:discord"])
+    assert site.json("agents", "--using", "prompts/turn.md")["rules"] == ["role:developer"]
+    shown = site.run("rules", "add", "--router=mention", "--key=go", "--file=home/prompts/deep.md",
+                     "--dry-run").stdout
+    assert "mention:go, of 2 agents" in shown and shown.count("+Deep.") == 1
+
+
 def test_check_warns_without_failing(site, fleet):
     give_rule(site, "x", "role:nobody")
     give_rule(site, "x", "rol:developer")
