@@ -104,6 +104,17 @@ static GPtrArray *new_problems(const Version *old, const Version *new, const cha
     return problems;
 }
 
+typedef struct {
+    const Version *old, *new;
+    const char *home;
+} Search;
+
+static void *find_new_problems(void *data)
+{
+    const Search *search = data;
+    return new_problems(search->old, search->new, search->home);
+}
+
 static cJSON *compare(const Version *old, const Version *new, const char *home,
                       PfProgressFunc *progress)
 {
@@ -136,8 +147,15 @@ cJSON *pf_review(const char *home, const char *from, const char *to, PfProgressF
     if (!new)
         return NULL;
     load_both(old, new);
+    /* Each is a pass over all agents, so they run side by side. */
+    Search search = {old, new, home};
+    pthread_t thread;
+    void *found = NULL;
+    bool started = pthread_create(&thread, NULL, find_new_problems, &search) == 0;
     cJSON *report = compare(old, new, home, progress);
-    g_autoptr(GPtrArray) problems = new_problems(old, new, home);
+    if (started)
+        pthread_join(thread, &found);
+    g_autoptr(GPtrArray) problems = started ? found : find_new_problems(&search);
     pf_json_put_strings(report, "problems", problems);
     cJSON_AddBoolToObject(report, "healthy", !problems->len);
     pf_json_put(report, "from", from ? from : "HEAD");
