@@ -85,8 +85,17 @@ bool pf_snapshot_turns_get_rules(const PfSnapshot *snapshot, const PfBuild *base
     return false;
 }
 
+static GPtrArray *trials_of(const PfSnapshot *snapshot, const char *agent)
+{
+    g_autoptr(GPtrArray) clashes = pf_strings_new(); /* the base has these as problems */
+    return pf_trial_set_choose(snapshot->parts.trials, agent, clashes);
+}
+
 void pf_snapshot_append_kind(const PfSnapshot *snapshot, const PfBuild *base, GString *kind)
 {
+    g_autoptr(GPtrArray) trials = trials_of(snapshot, base->agent);
+    PF_EACH (PfTrial, trial, trials)
+        g_string_append_printf(kind, "%s/", trial->name);
     g_string_append_c(kind, '\n');
 }
 
@@ -106,6 +115,7 @@ static PfBuild *compose(const PfSnapshot *snapshot, const char *agent, PfBuild *
     PfSection section = {.kind = PF_SECTION_RULES};
     g_ptr_array_add(sections, &section);
     pf_auto(PfInputs) inputs = pf_inputs_new(parts->home->sources);
+    g_autoptr(GPtrArray) trials = trials_of(snapshot, agent);
     PfRecipe recipe = {
         .agent = agent,
         .home = parts->home->folder,
@@ -116,6 +126,7 @@ static PfBuild *compose(const PfSnapshot *snapshot, const char *agent, PfBuild *
         .routes = routes,
         .choices = choices,
         .base = base,
+        .trials = trials->len ? trials : NULL,
     };
     return pf_compose(&recipe, NULL);
 }

@@ -59,6 +59,16 @@ def test_turn_text_shows_with_what_fires_it_and_who_gets_it(site):
     assert changes(site) == [("model:big", ["bo"], ["+new"]), ("not model:small", ["bo"], ["-new"])]
 
 
+def test_a_new_trial_shows_for_its_agents_alone(site):
+    add_rules(site, {"channel:discord": "prompts/turn.md"})
+    commit(site)
+    site.write("trials/terse/trial.json", {"agents": ["bo"]})
+    site.write("trials/terse/prompts/all.md", "short")
+    site.write("trials/terse/prompts/turn.md", "brief")
+    assert changes(site) == [(None, ["bo"], ["-all text", "+short"]),
+                             ("channel:discord", ["bo"], ["-turn text", "+brief"])]
+
+
 def test_it_names_agents_that_come_or_go_and_leaves_no_trace(site):
     commit(site)
     site.ego(ada={"role": "dev"}, cy={"role": "dev"})
