@@ -312,6 +312,9 @@ static guint check_home(const PfSnapshot *snapshot, GPtrArray *problems, PfWarni
     g_autoptr(GPtrArray) general = pf_strings_new();
     pf_strings_extend(general, snapshot->parts.routers->warnings);
     pf_agent_warnings(snapshot, general);
+    g_autoptr(GPtrArray) stand_ins = pf_snapshot_try_stand_ins(snapshot, general);
+    PF_EACH (PfBuild, build, stand_ins)
+        check_parts(&check, build, NULL);
     PF_EACH (char, warning, general)
         pf_warn(warnings, NULL, "%s", warning);
     check_rules(&check, true);

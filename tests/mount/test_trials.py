@@ -141,6 +141,13 @@ def test_a_stand_in_is_confined_as_its_original_is(home, how):
     assert "hidden text" not in home.read("ada")
 
 
+def test_check_examines_stand_ins_that_nobody_gets_yet(home):
+    by_hand(home, "t", {"prompts/a.md": "<!-- include: gone.md -->", "prompt/b.md": "b"})
+    report = home.json("check", status=1)
+    assert "prompts/gone.md" in report["problems"][0]
+    assert "trials/t/prompt/b.md" in report["warnings"][0]
+
+
 def test_of_two_trials_of_one_file_an_agent_gets_one_whole(home):
     by_hand(home, "first", {"prompts/a.md": "first a"}, agents=["ada"])
     by_hand(home, "second", {"prompts/a.md": "new a", "prompts/b.md": "new b"}, agents=["bob"])
