@@ -16,7 +16,7 @@ PACKAGES = {
     "codex": ("@openai/codex", "0.177.4"),
     "gemini": ("@google/gemini-cli", "0.72.0"),
     "opencode": ("opencode-ai", "1.19.5"),
-    "pi": ("@mariozechner/pi-coding-agent", "0.73.1"),
+    "pi": ("@earendil-works/pi-coding-agent", "1.12.0"),
 }
 
 
