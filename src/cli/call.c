@@ -5,8 +5,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define UNNAMED_SESSION "cli"
-
 void pf_call_clear(PfCall *call)
 {
     pf_unref(call->service);
@@ -87,7 +85,5 @@ PfPrompt *pf_call_prompt(PfCall *call, const char *agent, GError **error)
         return pf_service_prompt(pf_call_service(call), agent, error);
     const char *session = pf_call_get(call, PF_OPT_SESSION);
     pf_auto(PfTurn) turn = read_turn(call, error);
-    return turn ? pf_service_turn(pf_call_service(call), agent, session ? session : UNNAMED_SESSION,
-                                  turn, error)
-                : NULL;
+    return turn ? pf_service_turn(pf_call_service(call), agent, session, turn, error) : NULL;
 }

@@ -16,7 +16,8 @@ enum {
 };
 
 /* These programs run on without a word when their prompt is short, so it is refused here. */
-static PfPrompt *sound_prompt(PfService *service, const char *agent, GError **error)
+static PfPrompt *sound_prompt(PfService *service, const char *agent, const char *program,
+                              GError **error)
 {
     g_autoptr(GPtrArray) known = pf_service_agents(service, error);
     pf_auto(PfPrompt) prompt = known ? pf_service_prompt(service, agent, error) : NULL;
@@ -37,7 +38,7 @@ static PfPrompt *sound_prompt(PfService *service, const char *agent, GError **er
                             (char *)problems->pdata[0]);
     if (!prompt->build->chars)
         return pf_fail_null(error, PF_ERROR_FAILED, "the prompt of %s is empty", agent);
-    pf_service_serve(service, prompt, geteuid());
+    pf_service_serve(service, prompt, (PfReader){geteuid(), "exec", program});
     pf_service_flush(service, problems);
     pf_complain_of(problems);
     return g_steal_pointer(&prompt);
@@ -100,7 +101,8 @@ static int run(char **words, const char *path)
 
 cJSON *pf_run_exec(PfCall *call, GError **error)
 {
-    pf_auto(PfPrompt) prompt = sound_prompt(pf_call_service(call), call->args[0], error);
+    pf_auto(PfPrompt) prompt =
+        sound_prompt(pf_call_service(call), call->args[0], call->args[1], error);
     if (!prompt)
         return NULL;
     pf_auto(PfText) text = pf_ref(prompt->build->text);

@@ -52,7 +52,7 @@ static bool write_prompt(Pass *pass, PfPrompt *prompt, const char *path, GError 
     bool exists = stat(path, &st) == 0;
     pass->files++;
     pf_build_problems(build, pass->problems);
-    pf_service_serve(pass->call->service, prompt, geteuid());
+    pf_service_serve(pass->call->service, prompt, pf_reader_parent("render"));
     if (exists && g_strcmp0(g_hash_table_lookup(pass->done, path), build->hash.hex) == 0)
         return true;
 
@@ -187,7 +187,7 @@ static cJSON *print_prompt(PfCall *call, GPtrArray *problems, GError **error)
     pf_auto(PfPrompt) prompt = pf_call_prompt(call, call->args[0], error);
     if (!prompt)
         return NULL;
-    pf_service_serve(call->service, prompt, geteuid());
+    pf_service_serve(call->service, prompt, pf_reader_parent("render"));
     pf_service_flush(call->service, problems);
     pf_service_problems(call->service, problems);
     pf_build_problems(prompt->build, problems);

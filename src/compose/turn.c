@@ -46,11 +46,16 @@ static const struct {
     {"memory", is_string_list, "a list of strings"},
     {"workspace", cJSON_IsString, "a path"},
     {"context", is_context, "an object of strings or lists of strings"},
+    {"refresh", cJSON_IsBool, "true or false"},
+    {"projects", cJSON_IsBool, "true or false"},
 };
 
-static bool check_fields(const PfJson *json, GError **error)
+static bool check_fields(const PfJson *json, const char *const *envelope, GError **error)
 {
-    const char *known[G_N_ELEMENTS(fields) + 1] = {0};
+    size_t more = envelope ? g_strv_length((char **)envelope) : 0;
+    g_autofree const char **known = g_new0(const char *, G_N_ELEMENTS(fields) + more + 1);
+    for (size_t i = 0; i < more; i++)
+        known[G_N_ELEMENTS(fields) + i] = envelope[i];
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
         const cJSON *node = pf_json_get(json->root, known[i] = fields[i].key);
         if (node && !fields[i].fits(node))
@@ -62,7 +67,9 @@ static bool check_fields(const PfJson *json, GError **error)
 
 static void turn_clear(void *data)
 {
-    cJSON_Delete(((PfTurn *)data)->root);
+    PfTurn *turn = data;
+    cJSON_Delete(turn->root);
+    cJSON_Delete(turn->envelope);
 }
 
 static PfTurn *turn_new(cJSON *root)
@@ -78,7 +85,21 @@ static PfTurn *turn_new(cJSON *root)
         .memory = pf_json_get(root, "memory"),
         .workspace = workspace && *workspace ? workspace : NULL,
         .context = pf_json_get(root, "context"),
+        .refresh = pf_json_flag(root, "refresh"),
+        .no_projects = cJSON_IsFalse(pf_json_get(root, "projects")),
     };
+    return turn;
+}
+
+PfTurn *pf_turn_from_json(PfJson *json, const char *const *envelope, GError **error)
+{
+    if (!check_fields(json, envelope, error))
+        return NULL;
+    PfTurn *turn = turn_new(g_steal_pointer(&json->root));
+    turn->envelope = envelope ? cJSON_CreateObject() : NULL;
+    PF_EACH_STRING (key, envelope) /* cJSON links a member that has its key as it does an item */
+        cJSON_AddItemToArray(turn->envelope,
+                             cJSON_DetachItemFromObjectCaseSensitive(turn->root, key));
     return turn;
 }
 
@@ -101,9 +122,9 @@ PfTurn *pf_turn_parse(const char *name, PfText *bytes, GError **error)
         pf_json_mend_surrogates(text->str);
     }
     g_auto(PfJson) json = {0};
-    if (!text || !pf_json_parse_object(&json, name, text, error) || !check_fields(&json, error))
+    if (!text || !pf_json_parse_object(&json, name, text, error))
         return NULL;
-    return turn_new(g_steal_pointer(&json.root));
+    return pf_turn_from_json(&json, NULL, error);
 }
 
 PfTurn *pf_turn_from_message(const char *name, PfText *bytes, GError **error)

@@ -182,7 +182,7 @@ static void *derive_registry(const PfText *text)
 
 void pf_add_projects(PfComposer *composer, const PfSection *section)
 {
-    if (!composer->workspace)
+    if (!composer->workspace || composer->recipe->turn->no_projects)
         return;
     const char *name;
     g_auto(PfRead) read = pf_workspace_read_registry(composer, &name);

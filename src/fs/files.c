@@ -71,7 +71,8 @@ static void open_to_read(fuse_req_t req, PfRequest *request, struct fuse_file_in
         return;
     }
     if (version->prompt)
-        pf_service_serve(fs->service, version->prompt, request->place.uid);
+        pf_service_serve(fs->service, version->prompt,
+                         (PfReader){request->place.uid, "mount", .pid = request->place.pid});
     if (pf_node_first_open(request->node) && !kind->open)
         push_bytes(request, version->text);
 

@@ -11,6 +11,7 @@ core_sources += files(
   'problemlog.c',
   'promote.c',
   'prompt.c',
+  'reader.c',
   'refusals.c',
   'review.c',
   'service.c',

@@ -4,6 +4,8 @@
 
 #include <unistd.h>
 
+#define UNNAMED_SESSION "cli" /* for the record of a turn that is part of no conversation */
+
 static void service_clear(void *data)
 {
     PfService *service = data;
@@ -82,6 +84,7 @@ PfPrompt *pf_service_prompt(PfService *service, const char *agent, GError **erro
 PfPrompt *pf_service_turn(PfService *service, const char *agent, const char *session, PfTurn *turn,
                           GError **error)
 {
+    session = session ? session : UNNAMED_SESSION;
     if (!pf_check_id("agent", agent, error) || !pf_check_id("session", session, error))
         return NULL;
     pf_auto(PfSlot) slot = pf_slot_new(agent, session, geteuid(), turn, NULL);
@@ -96,11 +99,11 @@ PfText *pf_service_visible_text(PfService *service, const PfCaller *caller, cons
     return pf_build_public_text(build, snapshot ? pf_snapshot_settings(snapshot)->separator : "");
 }
 
-void pf_service_serve(PfService *service, PfPrompt *prompt, uid_t reader)
+void pf_service_serve(PfService *service, PfPrompt *prompt, PfReader reader)
 {
     service->served++;
     pf_service_note_build(service, prompt->build);
-    if (!pf_prompt_record(prompt, reader, service->history))
+    if (!pf_prompt_record(prompt, reader.uid, service->history))
         service->unrecorded++;
 }
 

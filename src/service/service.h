@@ -10,6 +10,7 @@
 #include "history/history.h"
 #include "rules/edit.h"
 #include "service/caller.h"
+#include "service/reader.h"
 #include "service/sessions.h"
 #include "snapshot/check.h"
 
@@ -40,14 +41,14 @@ void pf_service_freeze(PfService *service);
 /* --- Prompts and agents --- */
 
 PfPrompt *pf_service_prompt(PfService *service, const char *agent, GError **error);
-/* For a turn that no session holds. `session` is the name that it is recorded under. */
+/* For a turn that no session holds: the next of the conversation `session`, or for NULL of none. */
 PfPrompt *pf_service_turn(PfService *service, const char *agent, const char *session, PfTurn *turn,
                           GError **error);
 /* The text as `caller` may see it: one who is confined gets nothing from a workspace. */
 PfText *pf_service_visible_text(PfService *service, const PfCaller *caller, const PfBuild *build);
 
 /* Puts a prompt on record; call before handing out its text. Trouble here is only a problem. */
-void pf_service_serve(PfService *service, PfPrompt *prompt, uid_t reader);
+void pf_service_serve(PfService *service, PfPrompt *prompt, PfReader reader);
 /* Moves the latest records into the database, and appends what is wrong with the state. */
 void pf_service_flush(PfService *service, GPtrArray *problems);
 

@@ -1,5 +1,6 @@
 #include "service/sessions.h"
 
+#include "base/ids.h"
 #include "base/report.h"
 #include "base/users.h"
 
@@ -136,31 +137,52 @@ bool pf_session_claim(PfSessions *sessions, PfSessionKey key, GError **error)
     return claim(sessions, name, key.uid, error);
 }
 
+static bool check_rights(const PfTurn *turn, uid_t uid, GError **error)
+{
+    return !turn->workspace || pf_is_owner(uid) ||
+           pf_fail(error, PF_ERROR_DENIED, "only the owner names a workspace in a turn");
+}
+
 static PfTurn *parse(uid_t uid, PfTurnForm form, PfText *bytes, GError **error)
 {
     pf_auto(PfTurn) turn = form == PF_TURN_JSON ? pf_turn_parse("turn.json", bytes, error)
                                                 : pf_turn_from_message("message", bytes, error);
-    if (turn && turn->workspace && !pf_is_owner(uid))
-        return pf_fail_null(error, PF_ERROR_DENIED, "only the owner names a workspace in a turn");
-    return g_steal_pointer(&turn);
+    return turn && check_rights(turn, uid, error) ? g_steal_pointer(&turn) : NULL;
 }
 
-bool pf_session_write(PfSessions *sessions, PfSessionKey key, PfTurnForm form, PfText *bytes,
-                      GError **error)
+/* A copy that holds its own references, for use outside the lock. */
+static Session *copy_of(const Session *session)
 {
-    g_autofree char *name = name_of(key);
-    pf_auto(PfTurn) turn = bytes ? parse(key.uid, form, bytes, error) : NULL;
+    Session *copy = pf_new(Session, session_clear);
+    *copy = *session;
+    pf_retain(copy->bytes);
+    pf_retain(copy->stamp);
+    return copy;
+}
 
+static bool drop_turn(PfSessions *sessions, const char *name, uid_t uid, GError **error)
+{
     PF_LOCK(&sessions->lock);
-    Session *session = claim(sessions, name, key.uid, turn || !bytes ? error : NULL);
+    Session *session = claim(sessions, name, uid, error);
     if (session)
         clear_turn(sessions, name, session);
-    if (!session || !turn)
-        return session && !bytes;
+    return session;
+}
+
+/* Returns a copy of the session with its new turn, and sets `slot` to that turn's. */
+static Session *store_turn(PfSessions *sessions, PfSessionKey key, PfTurnForm form, PfText *bytes,
+                           PfTurn *turn, PfSlot **slot, GError **error)
+{
+    g_autofree char *name = name_of(key);
+    PF_LOCK(&sessions->lock);
+    Session *session = claim(sessions, name, key.uid, error);
+    if (!session)
+        return NULL;
+    clear_turn(sessions, name, session);
     if (!pf_shares_take(sessions->bytes, key.uid, bytes->len))
-        return pf_fail(error, PF_ERROR_FULL,
-                       "the limit of %zu MiB of sessions is reached; remove some with rm -r",
-                       pf_shares_limit(sessions->bytes, key.uid) / PF_MIB);
+        return pf_fail_null(error, PF_ERROR_FULL,
+                            "the limit of %zu MiB of sessions is reached; remove some with rm -r",
+                            pf_shares_limit(sessions->bytes, key.uid) / PF_MIB);
     session->bytes = pf_ref(bytes);
     session->form = form;
     session->forget_mark = pf_history_forget_mark(sessions->history);
@@ -168,12 +190,23 @@ bool pf_session_write(PfSessions *sessions, PfSessionKey key, PfTurnForm form, P
     if (session->stamp)
         pf_set(&session->stamp, pf_stamp_new(&session->stamp->hash, session->stamp->changed),
                pf_unref);
-    pf_auto(PfSlot) slot = pf_slot_new(key.agent, key.id, key.uid, turn, session->stamp);
-    pf_lru_put(sessions->slots, name, slot, 4 * bytes->len + 4096);
-    return true;
+    *slot = pf_slot_new(key.agent, key.id, key.uid, turn, session->stamp);
+    pf_lru_put(sessions->slots, name, *slot, 4 * bytes->len + 4096);
+    return copy_of(session);
 }
 
-/* A copy of the session that holds its own references. */
+bool pf_session_write(PfSessions *sessions, PfSessionKey key, PfTurnForm form, PfText *bytes,
+                      GError **error)
+{
+    g_autofree char *name = name_of(key);
+    pf_auto(PfTurn) turn = bytes ? parse(key.uid, form, bytes, error) : NULL;
+    if (!turn)
+        return drop_turn(sessions, name, key.uid, bytes ? NULL : error) && !bytes;
+    pf_auto(PfSlot) slot = NULL;
+    pf_auto(Session) stored = store_turn(sessions, key, form, bytes, turn, &slot, error);
+    return stored;
+}
+
 static Session *copy_session(PfSessions *sessions, const char *name, uid_t uid, PfSlot **slot,
                              GError **error)
 {
@@ -183,12 +216,8 @@ static Session *copy_session(PfSessions *sessions, const char *name, uid_t uid, 
         return pf_fail_null(error, PF_ERROR_NOT_FOUND, "the session has no turn");
     if (!session)
         return NULL;
-    Session *copy = pf_new(Session, session_clear);
-    *copy = *session;
-    pf_retain(copy->bytes);
-    pf_retain(copy->stamp);
     *slot = pf_lru_get(sessions->slots, name);
-    return copy;
+    return copy_of(session);
 }
 
 PfText *pf_session_bytes(PfSessions *sessions, PfSessionKey key, PfTurnForm form, GError **error)
@@ -201,6 +230,24 @@ PfText *pf_session_bytes(PfSessions *sessions, PfSessionKey key, PfTurnForm form
     return session ? pf_ref(session->bytes) : NULL;
 }
 
+/* The prompt of the turn that the session had `then`, which it keeps if it still has that turn. */
+static PfPrompt *prompt_of(PfSessions *sessions, const char *name, const Session *then,
+                           PfSlot *slot, GError **error)
+{
+    PfPrompt *prompt = pf_cache_refresh(sessions->cache, slot, PF_RUN_ALL, error);
+    if (!prompt)
+        return NULL;
+    prompt->stamp->forget_mark = then->forget_mark;
+
+    PF_LOCK(&sessions->lock);
+    Session *now = g_hash_table_lookup(sessions->by_name, name);
+    if (now && now->turn == then->turn) {
+        pf_replace(&now->stamp, prompt->stamp);
+        pf_lru_put(sessions->slots, name, slot, 4 * then->bytes->len + pf_slot_weight(slot));
+    }
+    return prompt;
+}
+
 PfPrompt *pf_session_prompt(PfSessions *sessions, PfSessionKey key, GError **error)
 {
     g_autofree char *name = name_of(key);
@@ -210,17 +257,22 @@ PfPrompt *pf_session_prompt(PfSessions *sessions, PfSessionKey key, GError **err
         then && !slot ? parse(then->owner, then->form, then->bytes, error) : NULL;
     if (turn)
         slot = pf_slot_new(key.agent, key.id, then->owner, turn, then->stamp);
-    PfPrompt *prompt = slot ? pf_cache_refresh(sessions->cache, slot, PF_RUN_ALL, error) : NULL;
-    if (prompt)
-        prompt->stamp->forget_mark = then->forget_mark;
+    return slot ? prompt_of(sessions, name, then, slot, error) : NULL;
+}
 
-    PF_LOCK(&sessions->lock);
-    Session *now = g_hash_table_lookup(sessions->by_name, name);
-    if (prompt && now && now->turn == then->turn) {
-        pf_replace(&now->stamp, prompt->stamp);
-        pf_lru_put(sessions->slots, name, slot, 4 * then->bytes->len + pf_slot_weight(slot));
+PfPrompt *pf_session_ask(PfSessions *sessions, PfSessionKey key, PfTurn *turn, GError **error)
+{
+    if (!pf_check_id("agent", key.agent, error) || !pf_check_id("session", key.id, error))
+        return NULL;
+    g_autofree char *name = name_of(key);
+    if (!check_rights(turn, key.uid, error)) {
+        drop_turn(sessions, name, key.uid, NULL);
+        return NULL;
     }
-    return prompt;
+    pf_auto(PfText) bytes = pf_json_print(turn->root, false);
+    pf_auto(PfSlot) slot = NULL;
+    pf_auto(Session) then = store_turn(sessions, key, PF_TURN_JSON, bytes, turn, &slot, error);
+    return then ? prompt_of(sessions, name, then, slot, error) : NULL;
 }
 
 bool pf_session_remove(PfSessions *sessions, PfSessionKey key, GError **error)

@@ -31,6 +31,12 @@ bool pf_session_claim(PfSessions *sessions, PfSessionKey key, GError **error);
 bool pf_session_write(PfSessions *sessions, PfSessionKey key, PfTurnForm form, PfText *bytes,
                       GError **error);
 
+/*
+ * Replaces the turn as pf_session_write() does, and gives this very turn's prompt whatever others
+ * write meanwhile. The caller has held the turn to PF_MAX_SOURCE, and then serves the prompt.
+ */
+PfPrompt *pf_session_ask(PfSessions *sessions, PfSessionKey key, PfTurn *turn, GError **error);
+
 /* These fail with PF_ERROR_NOT_FOUND while there is no turn, or none in that form. */
 PfText *pf_session_bytes(PfSessions *sessions, PfSessionKey key, PfTurnForm form, GError **error);
 PfPrompt *pf_session_prompt(PfSessions *sessions, PfSessionKey key, GError **error);
