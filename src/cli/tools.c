@@ -1,6 +1,7 @@
-/* mcp: offers the rules commands as tools, with their options as arguments. */
+/* mcp: offers the rules commands as tools, with their options as arguments, and agents' bases. */
 #include "cli/cli.h"
 #include "mcp/mcp.h"
+#include "service/visible.h"
 
 #include <signal.h>
 
@@ -67,6 +68,26 @@ static cJSON *call_tool(void *data, const char *tool, const cJSON *arguments, ch
     return report;
 }
 
+static GPtrArray *list_agents(void *data, GError **error)
+{
+    const PfCall *call = data;
+    return pf_service_agents(call->service, error);
+}
+
+/* Unlike the tool "test", which only inspects, this serves a prompt: it goes on record. */
+static PfText *serve_base(void *data, const char *agent, GError **error)
+{
+    const PfCall *call = data;
+    pf_auto(PfPrompt) prompt = pf_service_visible_base(call->service, &call->caller, agent, error);
+    if (!prompt)
+        return NULL;
+    g_autoptr(GPtrArray) problems = pf_strings_new();
+    pf_service_serve(call->service, prompt, pf_reader_parent("mcp"));
+    pf_service_flush(call->service, problems);
+    pf_complain_of(problems);
+    return pf_ref(prompt->build->text);
+}
+
 cJSON *pf_run_mcp(PfCall *call, GError **error)
 {
     static char *nothing[] = {NULL};
@@ -88,7 +109,15 @@ cJSON *pf_run_mcp(PfCall *call, GError **error)
         "as in prompts/dev.md. ",
         allowed ? "You may change rules whose names start with: " : "You may change no rule.",
         prefixes, NULL);
-    pf_mcp_serve(&(PfMcpServer){"prompt-rules", instructions, tools, call_tool, call}, stdin,
-                 stdout);
+    PfMcpServer server = {
+        .name = "prompt-rules",
+        .instructions = instructions,
+        .tools = tools,
+        .call = call_tool,
+        .agents = list_agents,
+        .base = serve_base,
+        .data = call,
+    };
+    pf_mcp_serve(&server, stdin, stdout);
     return NULL;
 }

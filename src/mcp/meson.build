@@ -1,3 +1,6 @@
 core_sources += files(
+  'bases.c',
   'mcp.c',
+  'methods.c',
+  'tools.c',
 )

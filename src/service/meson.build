@@ -21,4 +21,5 @@ core_sources += files(
   'trials.c',
   'upkeep.c',
   'versions.c',
+  'visible.c',
 )

@@ -1,5 +1,6 @@
 """The MCP server, spoken to in raw JSON-RPC."""
 
+import hashlib
 import json
 import subprocess
 
@@ -8,10 +9,17 @@ from composing import MIB, give_rule, give_workspace, json_lines
 from harness import PROGRAM
 
 A, B = "prompts/a.md", "prompts/b.md"
+REVISION = "io.modelcontextprotocol/protocolVersion"
+URI = "prismfacet://agents/{}/SYSTEM.md"
 
 
 def request(method, params=None, id=1):
     return {"jsonrpc": "2.0", "id": id, "method": method, **({"params": params} if params else {})}
+
+
+def stateless(method, revision="2026-07-28", **params):
+    meta = {REVISION: revision, "io.modelcontextprotocol/clientCapabilities": {}}
+    return request(method, {**params, "_meta": meta})
 
 
 def call(tool, **arguments):
@@ -54,6 +62,7 @@ def home(site):
 
 @pytest.mark.parametrize("asked, agreed", [("2024-11-05", "2024-11-05"),
                                            ("2025-06-18", "2025-06-18"),
+                                           ("2026-07-28", "2025-11-25"),
                                            ("1999-01-01", "2025-11-25"), (7, "2025-11-25")])
 def test_the_protocol_version_is_negotiated(site, asked, agreed):
     hello = result(site, request("initialize", {"protocolVersion": asked}))
@@ -84,7 +93,18 @@ BAD_REQUESTS = {
     "object as id": (request("ping", id={}), -32600),
     "null as id": (request("ping", id=None), -32600),
     "endless id": (b'{"jsonrpc": "2.0", "id": 1e999, "method": "ping"}', -32600),
-    "unknown method": (request("server/discover"), -32601),
+    "unknown method": (request("logging/setLevel"), -32601),
+    "ping without a handshake": (stateless("ping"), -32601),
+    "discovery with no revision": (request("server/discover"), -32602),
+    "no capabilities": (request("tools/list", {"_meta": {REVISION: "2026-07-28"}}), -32602),
+    "number as revision": (stateless("tools/list", revision=7), -32602),
+    "made-up cursor": (request("prompts/list", {"cursor": "7"}), -32602),
+    "number as cursor": (request("resources/list", {"cursor": 7}), -32602),
+    "prompt with no name": (request("prompts/get"), -32602),
+    "resource with no uri": (request("resources/read"), -32602),
+    "a file as resource": (stateless("resources/read", uri="file:///SYSTEM.md"), -32602),
+    "half a uri": (stateless("resources/read", uri="prismfacet://agents/SYSTEM.md"), -32602),
+    "bad escape": (stateless("resources/read", uri=URI.format("ada%00")), -32602),
     "long unknown method": (request("x" + "é" * 100), -32601),
     "list as params": (request("tools/call", [1]), -32602),
     "no params": (request("tools/call"), -32602),
@@ -222,7 +242,9 @@ def test_no_reply_holds_workspace_text(site, roots):
     assert "PRIVATE own" in site.run("render", "ada").stdout
     replies = exchange(site, call("test", agent="ada"), call("test", agent="cy"), call("list"),
                        add("ws/bo/MEMORY.md", **{"dry-run": True}), add("ws/bo/MEMORY.md"),
-                       call("test", agent="ada"))
+                       call("test", agent="ada"), request("prompts/get", {"name": "ada"}),
+                       stateless("resources/read", uri=URI.format("ada")))
+    assert replies[-1]["result"]["contents"][0]["text"].startswith("A\n")
     assert replies[0]["result"]["structuredContent"]["text"].startswith("A\n")
     assert "PRIVATE" not in json.dumps(replies)
 
@@ -243,3 +265,63 @@ def test_a_broken_home_is_an_error_of_the_call_and_not_of_the_server(site):
     site.write("rules.json", "{")
     outcome = result(site, add(B))
     assert outcome["isError"] and "rules.json:1:" in outcome["content"][0]["text"]
+    (reply,) = exchange(site, request("prompts/list"))
+    assert reply["error"]["code"] == -32603 and "rules.json:1:" in reply["error"]["message"]
+
+
+def test_a_client_learns_the_revisions_by_asking_or_by_naming_a_wrong_one(site):
+    found, wrong = exchange(site, stateless("server/discover"),
+                            stateless("tools/list", revision="2099-01-01"))
+    revisions = found["result"]["supportedVersions"]
+    assert revisions[:2] == ["2026-07-28", "2025-11-25"]
+    assert wrong["error"]["code"] == -32022
+    assert wrong["error"]["data"] == {"supported": revisions, "requested": "2099-01-01"}
+
+
+def test_no_client_may_keep_a_base(site):
+    base = result(site, stateless("resources/read", uri=URI.format("ada")))
+    assert (base["resultType"], base["ttlMs"], base["cacheScope"]) == ("complete", 0, "private")
+
+
+@pytest.mark.parametrize("kind", ["prompts", "resources"])
+def test_a_large_fleet_comes_in_pages_though_agents_go_meanwhile(site, kind):
+    ids = [f"agent-{number:05}" for number in range(10000)]
+    site.ego(**dict.fromkeys(ids, {}))
+    pages = [result(site, request(f"{kind}/list"))]
+    site.ego(**dict.fromkeys(ids[5:], {}))
+    while "nextCursor" in pages[-1]:
+        pages.append(result(site, request(f"{kind}/list", {"cursor": pages[-1]["nextCursor"]})))
+    assert len(pages) == 10
+    assert [each["name"] for page in pages for each in page[kind]] == ids
+
+
+def test_any_id_has_a_uri_that_can_be_read(site):
+    site.ego(**{"zoë 100%?#": {}})
+    (resource,) = result(site, request("resources/list"))["resources"]
+    assert resource["uri"] == URI.format("zo%C3%AB%20100%25%3F%23")
+    read = result(site, request("resources/read", {"uri": resource["uri"]}))
+    assert read["contents"][0]["text"] == "A\n"
+
+
+def test_an_unknown_agent_is_refused_by_name(site):
+    uri = URI.format("adda")
+    replies = exchange(site, request("prompts/get", {"name": "adda"}),
+                       request("resources/read", {"uri": uri}),
+                       stateless("resources/read", uri=uri))
+    assert [reply["error"]["code"] for reply in replies] == [-32602, -32002, -32602]
+    assert {reply["error"]["message"] for reply in replies} == {
+        'unknown agent "adda"; did you mean "ada"?'}
+
+
+@pytest.mark.parametrize("with_workspace", [False, True])
+def test_a_base_goes_on_record_once_and_as_it_was_served(site, with_workspace):
+    if with_workspace:
+        give_workspace(site, {"SOUL.md": "PRIVATE soul"}, layout="openclaw")
+    exchange(site, call("test", agent="ada"), request("prompts/list"))
+    assert site.json("log", "ada")["records"] == []
+    first, _ = exchange(site, *[request("prompts/get", {"name": "ada"})] * 2)
+    text = first["result"]["messages"][0]["content"]["text"]
+    (record,) = site.json("log", "ada")["records"]
+    assert record["promptHash"] == hashlib.sha256(text.encode()).hexdigest()
+    assert site.run("show", record["promptHash"]).stdout == text
+    assert "SOUL.md" not in json.dumps(record)
