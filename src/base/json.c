@@ -243,11 +243,48 @@ cJSON *pf_json_append(cJSON *array)
     return object;
 }
 
+/* Whether any of the eight bytes at `at` is a control character, a quote or a backslash. */
+static bool word_needs_escape(const char *at)
+{
+    const uint64_t ones = UINT64_MAX / 255;
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    /* Subtracting sets the top bit of a byte that was smaller than what is subtracted. */
+    uint64_t borrows =
+        (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
+    return borrows & ~word & ones * 0x80;
+}
+
+static void append_escape(GString *out, uint8_t byte)
+{
+    static const char letters[] = {['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n', ['\f'] = 'f',
+                                   ['\r'] = 'r', ['"'] = '"',  ['\\'] = '\\'};
+    if (letters[byte])
+        g_string_append_len(out, ((char[]){'\\', letters[byte]}), 2);
+    else
+        g_string_append_printf(out, "\\u%04x", byte);
+}
+
+/* Every turn's text passes through here, and cJSON takes several times as long. */
+void pf_json_quote_len(GString *out, const char *value, size_t len)
+{
+    g_string_append_c(out, '"');
+    for (const char *at = value, *end = value + len; at < end;) {
+        const char *plain = at;
+        while (end - at >= 8 && !word_needs_escape(at))
+            at += 8;
+        while (at < end && (uint8_t)*at >= ' ' && *at != '"' && *at != '\\')
+            at++;
+        g_string_append_len(out, plain, at - plain);
+        if (at < end)
+            append_escape(out, (uint8_t)*at++);
+    }
+    g_string_append_c(out, '"');
+}
+
 void pf_json_quote(GString *out, const char *value)
 {
-    cJSON node = {.type = cJSON_String, .valuestring = (char *)value};
-    g_autofree char *quoted = cJSON_PrintUnformatted(&node);
-    g_string_append(out, quoted);
+    pf_json_quote_len(out, value, strlen(value));
 }
 
 PfText *pf_json_print(const cJSON *root, bool indented)

@@ -55,5 +55,7 @@ cJSON *pf_json_append(cJSON *array);
 
 /* Appends `value` to `out` as a JSON string. */
 void pf_json_quote(GString *out, const char *value);
+/* The same for `len` bytes of UTF-8. */
+void pf_json_quote_len(GString *out, const char *value, size_t len);
 /* The document as text that ends in a newline. */
 PfText *pf_json_print(const cJSON *root, bool indented);

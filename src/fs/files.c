@@ -1,4 +1,5 @@
 /* The handlers for open files. */
+#include "fs/ask.h"
 #include "fs/draft.h"
 #include "fs/lookups.h"
 #include "fs/request.h"
@@ -100,9 +101,25 @@ static PfDraft *open_draft(fuse_req_t req, const PfPlace *place, struct fuse_fil
     return draft;
 }
 
+static void open_ask(fuse_req_t req, PfRequest *request, struct fuse_file_info *info)
+{
+    g_autoptr(GError) error = NULL;
+    PfAsk *ask = pf_ask_open(&request->place, info->flags, &error);
+    info->direct_io = true;
+    info->noflush = true;
+    if (ask)
+        pf_reply_open(req, request, info, (PfContent){.ask = ask});
+    else
+        pf_reply(req, "open", &request->place, error);
+}
+
 static void open_file(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
 {
     PF_REQUEST(request, req, id, NULL);
+    if (request.place.kind == PF_KIND_ASK) {
+        open_ask(req, &request, info);
+        return;
+    }
     if ((info->flags & O_ACCMODE) == O_RDONLY && !(info->flags & O_TRUNC)) {
         open_to_read(req, &request, info);
         return;
@@ -177,6 +194,12 @@ static void read_file(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
                       struct fuse_file_info *info)
 {
     PF_REQUEST(request, req, id, info);
+    if (request.handle->content.ask) {
+        PfAnswerPiece piece = pf_ask_read(request.handle->content.ask, size);
+        fuse_reply_buf(req, piece.bytes, piece.size);
+        pf_unref(piece.line);
+        return;
+    }
     if (request.handle->content.draft) {
         pf_auto(PfText) piece = pf_draft_copy(request.handle->content.draft, (size_t)offset, size);
         fuse_reply_buf(req, piece->str, piece->len);
@@ -197,10 +220,29 @@ static const char *verb_to_note(PfDraft *draft)
     return pf_draft_is_refused(draft) ? NULL : "write";
 }
 
+/*
+ * The kernel holds the file's lock until the reply, against every other writer. So the build comes
+ * after the reply, while the caller wakes up.
+ */
+static void write_ask(fuse_req_t req, const PfRequest *request, const char *bytes, size_t size)
+{
+    g_autoptr(GError) error = NULL;
+    if (!pf_ask_write(request->handle->content.ask, bytes, size, &error)) {
+        pf_reply(req, "write", &request->place, error);
+        return;
+    }
+    fuse_reply_write(req, size);
+    pf_ask_prepare(request->handle->content.ask);
+}
+
 static void write_file(fuse_req_t req, fuse_ino_t id, const char *bytes, size_t size, off_t offset,
                        struct fuse_file_info *info)
 {
     PF_REQUEST(request, req, id, info);
+    if (request.handle->content.ask) {
+        write_ask(req, &request, bytes, size);
+        return;
+    }
     PfDraft *draft = request.handle->content.draft;
     if (!draft) {
         fuse_reply_err(req, EBADF);

@@ -32,6 +32,7 @@ static void content_clear(PfContent *content)
     pf_unref(content->text);
     pf_unref(content->draft);
     pf_unref(content->stream);
+    pf_unref(content->ask);
 }
 
 static void handle_clear(void *data)

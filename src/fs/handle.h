@@ -8,6 +8,7 @@ typedef struct {
     PfText *text;     /* a reader's bytes; or a folder's names, each followed by a NUL */
     PfDraft *draft;   /* a writer's */
     PfExport *stream; /* a reader's, of a .jsonl file */
+    PfAsk *ask;
 } PfContent;
 
 /* A shared value, immutable once it has an id. */

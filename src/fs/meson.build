@@ -1,4 +1,5 @@
 core_sources += files(
+  'ask.c',
   'dispatch.c',
   'draft.c',
   'files.c',

@@ -29,6 +29,7 @@ typedef enum {
     PF_KIND_TURN_JSON,
     PF_KIND_RECORDS,
     PF_KIND_RECORD,
+    PF_KIND_ASK,
     PF_KIND_NONE,
 } PfKind;
 
@@ -39,6 +40,7 @@ typedef struct PfHandles PfHandles;
 typedef struct PfRuleFiles PfRuleFiles;
 typedef struct PfRuleDir PfRuleDir;
 typedef struct PfDraft PfDraft;
+typedef struct PfAsk PfAsk;
 
 typedef struct {
     PfService *service;

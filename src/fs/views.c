@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #define RECORD_ENDING ".jsonl"
+#define EXPLAIN_COLUMNS 80
 
 static PfPrompt *prompt_at(const PfPlace *place, GError **error)
 {
@@ -32,7 +33,7 @@ PfVersion *pf_view_explain(const PfPlace *place, GError **error)
     if (!prompt)
         return NULL;
     g_autoptr(cJSON) build = pf_prompt_to_json(prompt);
-    g_auto(PfReport) report = pf_report_new(false, 0);
+    g_auto(PfReport) report = pf_report_new(false, EXPLAIN_COLUMNS);
     pf_explain(&report, build);
     return pf_version_new(pf_text_new(report.text->str, report.text->len));
 }

@@ -1,4 +1,5 @@
 core_sources += files(
+  'ask.c',
   'cache.c',
   'caller.c',
   'changes.c',

@@ -152,6 +152,24 @@ def turns(bench):
 
 
 @scenario
+def ask(bench):
+    cases = {}
+    for count in [20, 1000]:
+        site, messages = bench.projects(count)
+        cases[count] = {"ask": ["ask", site.mnt / ".prismfacet/ask", "ada", messages],
+                        "base": ["composeTurn", site.home, "ada", messages]}
+    for when, timing, targets in [("back to back", (40, 100, 0), {20: 2, 1000: 15}),
+                                  ("after 5 ms idle", (20, 20, 5), {20: 1}),
+                                  ("both cores busy", (20, 20, 2), {})]:
+        if "busy" in when:
+            bench.busy_cores()
+        for count, pair in cases.items():
+            t = in_node(pair, *timing)
+            row(f"`ask`, {count:,} projects, {when}", t["ask"], "in-process", t["base"],
+                faster=targets.get(count))
+
+
+@scenario
 def layouts(bench):
     bench.on_one_core()
     plain = bench.mounted(size=8192)

@@ -35,6 +35,26 @@ const kinds = {
       return read(`${session}/SYSTEM.md`);
     },
   ],
+  // It gives the whole prompt, as the baseline does, from a base that it keeps.
+  ask(path, agent, messages) {
+    const fd = fs.openSync(path, "r+");
+    const buffer = Buffer.alloc(20480);
+    let have, base;
+    return [
+      () => {
+        const message = messages[serial++ % messages.length];
+        fs.writeSync(fd, JSON.stringify({ agent, session: "s", message, have }) + "\n");
+        let size = 0;
+        do size += fs.readSync(fd, buffer, size, buffer.length - size);
+        while (buffer[size - 1] !== 10 && size < buffer.length);
+        const answer = JSON.parse(buffer.toString("utf8", 0, size));
+        if (answer.error) throw new Error(answer.error);
+        have = answer.baseHash;
+        base = answer.base ?? base;
+        return base + answer.turn;
+      },
+    ];
+  },
   composeTurn(home, agent, messages) {
     const compose = composer(home, agent);
     const addProjects = projectAdder(`${home}/workspace`);

@@ -9,7 +9,7 @@ from harness import ROOT
 pytestmark = pytest.mark.once
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 WITH_EXAMPLES = ["README.md", "docs/mount.md", "docs/settings.md", "docs/commands.md",
-                 "docs/history.md", "docs/trials.md"]
+                 "docs/history.md", "docs/trials.md", "docs/turns.md"]
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES)

@@ -1,0 +1,24 @@
+/*
+ * One open descriptor of .prismfacet/ask: lines of requests go in, and a line comes out for each.
+ * It holds one answer at a time, and later requests wait as bytes. Nothing here calls FUSE.
+ */
+#pragma once
+
+#include "fs/place.h"
+
+/* A shared value, safe across threads. All that it holds counts against the opener's share. */
+PfAsk *pf_ask_open(const PfPlace *place, int flags, GError **error);
+
+/* Takes all of the bytes or none. It never waits for a build. */
+bool pf_ask_write(PfAsk *ask, const char *bytes, size_t size, GError **error);
+/* Builds the next answer, if one is due and no other thread is building it. */
+void pf_ask_prepare(PfAsk *ask);
+
+typedef struct {
+    PfText *line; /* a new reference, or NULL if nothing was asked */
+    const char *bytes;
+    size_t size;
+} PfAnswerPiece;
+
+/* The next `size` bytes of the answer, or the rest of it. It waits for the build. */
+PfAnswerPiece pf_ask_read(PfAsk *ask, size_t size);
