@@ -6,6 +6,7 @@ install_data(
   'openclaw.plugin.json',
   'package.json',
   'parts.js',
+  'render.js',
   'turn.js',
   'worker.js',
   install_dir: shipped_dir / 'openclaw',

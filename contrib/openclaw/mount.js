@@ -5,14 +5,19 @@ import { Worker } from "node:worker_threads";
 
 /**
  * @typedef {import("./turn.js").Request} Request
- * @typedef {{resolve: (json: string) => void, reject: (error: Error) => void,
+ * @typedef {{mount: string, question: object, deadline: bigint, wantsHome: boolean}} Job
+ * @typedef {{line: string, home?: string}} Reply
+ * @typedef {{resolve: (reply: Reply) => void, reject: (error: Error) => void,
  *   timer: NodeJS.Timeout}} Waiter
  */
 
 const LANES = 4;
 const IDLE_MS = 10 * 60 * 1000;
 
-/** One thread, started on demand, and the turns that wait for it, oldest first. */
+/**
+ * One thread, started on demand, and the turns that wait for it, oldest first. The thread replies
+ * once to each. A turn keeps its place after its deadline, so a late reply reaches no other turn.
+ */
 class Lane {
   /** @type {Worker | undefined} */
   #worker;
@@ -22,14 +27,15 @@ class Lane {
   #idle = setTimeout(() => this.#waiters.length || this.#stop(), IDLE_MS).unref();
 
   /**
-   * @param {object} job
+   * @param {Omit<Job, "deadline">} job
    * @param {number} deadlineMs
-   * @returns {Promise<string>}
+   * @returns {Promise<Reply>}
    */
   run(job, deadlineMs) {
     return new Promise((resolve, reject) => {
       if (this.#overdue) throw new Error("an earlier turn still has no answer");
-      (this.#worker ??= this.#start()).postMessage(job);
+      const deadline = process.hrtime.bigint() + BigInt(deadlineMs * 1e6);
+      (this.#worker ??= this.#start()).postMessage({ ...job, deadline });
       const timer = setTimeout(() => {
         this.#overdue = true;
         reject(new Error(`no answer in ${deadlineMs} ms`));
@@ -55,13 +61,13 @@ class Lane {
     this.#worker = undefined;
   }
 
-  /** @param {{json?: string, failure?: string}} reply */
-  #settle({ json, failure }) {
+  /** @param {Reply | {failure: string}} reply */
+  #settle(reply) {
     const waiter = this.#waiters.shift();
     clearTimeout(waiter?.timer);
     this.#overdue &&= this.#waiters.length > 0;
-    if (json === undefined) waiter?.reject(new Error(failure));
-    else waiter?.resolve(json);
+    if ("failure" in reply) waiter?.reject(new Error(reply.failure));
+    else waiter?.resolve(reply);
   }
 }
 
@@ -69,13 +75,40 @@ class Lane {
 const lanes = [];
 
 /**
- * Writes the turn and gives its build.json. A session keeps to one lane, so that its turns cannot
- * come between each other's write and read, even after a deadline has passed.
+ * A session keeps to one lane, so that its turns arrive in their order.
  * @param {Request} request
- * @param {{mount: string, deadlineMs: number}} settings
  */
-export async function askMount(request, { mount, deadlineMs }) {
-  if (/^\.|\//.test(request.agent)) throw new Error("that agent id is no folder name");
-  const sum = Buffer.from(request.agent + request.session).reduce((a, b) => a + b, 0);
-  return (lanes[sum % LANES] ??= new Lane()).run({ mount, request }, deadlineMs);
+function laneFor({ agent, session }) {
+  const sum = Buffer.from(agent + session).reduce((a, b) => a + b, 0);
+  return (lanes[sum % LANES] ??= new Lane());
+}
+
+/**
+ * The last answer for each agent. It spares the mount from sending the same base again, and most
+ * turns of a conversation get the very same line.
+ * @type {Map<string, {line: string, base: string, baseHash: string,
+ *   prompt: import("./parts.js").Prompt}>}
+ */
+const lastAnswers = new Map();
+
+/**
+ * Asks .prismfacet/ask. If the answer is as the agent's last, the result is the same object.
+ * @param {Request} request
+ * @param {{mount: string, deadlineMs: number, home?: string}} settings A missing home is filled in.
+ */
+export async function askMount(request, settings) {
+  const { agent, session, turn } = request;
+  const last = lastAnswers.get(agent);
+  const question = { agent, session, have: last?.baseHash, ...turn };
+  const job = { mount: settings.mount, question, wantsHome: !settings.home };
+  const { line, home } = await laneFor(request).run(job, settings.deadlineMs);
+  settings.home ||= home; // the default home may not be the one that is mounted
+  if (line === last?.line) return last.prompt;
+
+  const answer = JSON.parse(line);
+  if (answer.error) throw new Error(answer.error);
+  const base = answer.base ?? last?.base;
+  const prompt = { text: base + answer.turn, parts: answer.parts, problems: answer.problems };
+  lastAnswers.set(agent, { line, base, baseHash: answer.baseHash, prompt });
+  return prompt;
 }

@@ -7,7 +7,8 @@ import { currentMessage } from "./message.js";
  * @typedef {Partial<Record<"agentId" | "sessionId" | "sessionKey" | "workspaceDir" | "channel" |
  *   "messageProvider" | "modelId" | "modelProviderId" | "trigger" | "chatId" | "senderId",
  *   string>>} HookContext
- * @typedef {{message?: string, workspace?: string, context: Record<string, unknown>}} Turn
+ * @typedef {{message?: string, workspace?: string, projects: boolean,
+ *   context: Record<string, unknown>}} Turn
  * @typedef {{agent: string, session: string, turn: Turn, shortened: boolean}} Request
  */
 
@@ -31,9 +32,10 @@ const folderName = (id) =>
 /**
  * @param {HookEvent} event
  * @param {HookContext} context
+ * @param {boolean} projects Whether the conversation may have any.
  * @returns {Request}
  */
-export function describeTurn(event, context) {
+export function describeTurn(event, context, projects) {
   const whole = clean(event.currentUserMessage ?? currentMessage(event.prompt ?? "")) ?? "";
   const shortened = !fits(whole);
   return {
@@ -45,6 +47,7 @@ export function describeTurn(event, context) {
         ? clean(`${whole.slice(0, KEPT_UNITS)}\n${whole.slice(-KEPT_UNITS)}`)
         : whole,
       workspace: clean(context.workspaceDir),
+      projects,
       context: {
         channel: clean(context.channel ?? context.messageProvider),
         model: clean(context.modelId),

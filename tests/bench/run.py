@@ -299,7 +299,7 @@ def plugin(bench):
     done = site.command([NODE24, HERE / "plugin.mjs", site.mnt, "ada", openclaw_package()],
                         timeout=600)
     t = json.loads(done.stdout)
-    row("Plugin's hook, 24 KB", t["hook"], "OpenClaw's loader", t["loader"], faster=1)
+    row("Plugin's hook, 24 KB", t["hook"], "OpenClaw's loader", t["loader"], faster=2)
 
 
 @scenario

@@ -7,10 +7,11 @@ import { createInterface } from "node:readline";
 const { default: plugin } = await import(process.argv[2]);
 const hooks = {};
 const log = [];
+const logAs = (level) => (line) => log.push(`${level} ${line}`);
 plugin.register({
   pluginConfig: JSON.parse(process.argv[3]),
   config: JSON.parse(process.argv[4]),
-  logger: { warn: (line) => log.push(`warn ${line}`), error: (line) => log.push(`error ${line}`) },
+  logger: { info: logAs("info"), warn: logAs("warn"), error: logAs("error") },
   on: (name, hook) => (hooks[name] = hook),
 });
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -36,6 +37,13 @@ class Gateway:
 
     def ask(self, *args, **context):
         return self.together([turn(*args, **context)])[0]
+
+    def holds_a_file_in(self, folder):
+        for link in Path(f"/proc/{self.process.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                if os.readlink(link).startswith(f"{folder}/"):
+                    return True
+        return False
 
     def fell_back(self):
         return any("using prismfacet render" in line for line in self.log)
@@ -76,6 +84,31 @@ def start(site, workspace):
 def gateway(site, start):
     site.mount()
     return start()
+
+
+def unmount_when_idle(site, gateway):
+    wait_until(lambda: not gateway.holds_a_file_in(site.mnt))
+    site.unmount()
+
+
+def daemon_id(site):
+    return int((site.mnt / ".prismfacet/pid").read_text())
+
+
+def signal_the_daemon_within_a_turn(site, name):
+    """The next turn that says "halt" has a router send the daemon this signal."""
+    note = site.write(site.folder / "daemon", str(daemon_id(site)))
+    site.env["PRISMFACET_NODE"] = NODE24
+    site.write("routers/halt.mjs", f"""import fs from "node:fs";
+        export const wantsTurn = true;
+        export function resolve({{ turn }}) {{
+          if (!turn?.message.includes("halt") || !fs.existsSync("{note}")) return null;
+          const daemon = Number(fs.readFileSync("{note}", "utf8"));
+          fs.rmSync("{note}");
+          process.kill(daemon, "{name}");
+          return null;
+        }}""")
+    return note
 
 
 def test_an_edit_shows_on_the_next_turn_and_each_turn_is_on_record(site, gateway):
@@ -170,7 +203,7 @@ def test_projects_stay_out_where_openclaw_withholds_memory(site, workspace, star
             for private in "agent:ada:main", "agent:group:telegram:direct:1":
                 assert ATLAS in added(private)
             assert added(key) == "Deploy with care." + f"\n\n{ATLAS}" * (kind == opted_in), key
-            assert ("projectsIn" in "".join(gateway.log)) == (kind != opted_in)
+            assert ("projectsIn" in "".join(gateway.log)) == (kind != opted_in and key == keys[0])
 
 
 @pytest.mark.parametrize("config", [
@@ -217,9 +250,14 @@ def test_workspace_files_are_left_to_openclaw(site, workspace, gateway):
     assert "USER.md is left out" in gateway.log[0]
 
 
-def test_a_project_cannot_bring_back_a_file_that_openclaw_withholds(workspace, gateway):
+@pytest.mark.parametrize("mounted", [True, False])
+def test_a_project_cannot_bring_back_a_file_that_openclaw_withholds(
+        site, workspace, start, mounted):
+    if mounted:
+        site.mount()
+    gateway = start()
     assert gateway.ask("my diary", workspaceDir=str(workspace)) == BASE
-    assert "MEMORY.md is left out" in gateway.log[0]
+    assert "MEMORY.md is left out" in gateway.log[-1]
 
 
 @pytest.mark.parametrize("sessions", [1, 25])
@@ -275,14 +313,20 @@ def test_rules_outlast_a_crash_and_the_mount_is_used_again_once_it_is_back(site,
 
 def test_the_folder_under_the_mount_is_not_taken_for_it(site, gateway):
     gateway.ask()
-    old = site.read("ada", "sessions/s1/build.json")
-    site.unmount()
+    unmount_when_idle(site, gateway)
     assert gateway.ask() == BASE and gateway.fell_back()
     assert list(site.mnt.iterdir()) == []
 
-    (site.mnt / "ada/sessions/s1").mkdir(parents=True)
-    (site.mnt / "ada/sessions/s1/build.json").write_text(old)
+    copy = site.write(site.mnt / ".prismfacet/ask", "")
     assert gateway.ask("deploy")["prependContext"] == "Deploy with care."
+    assert copy.read_text() == ""
+
+
+def test_an_idle_gateway_lets_the_mount_go_and_finds_the_next_one(site, gateway):
+    for _ in range(2):
+        assert gateway.ask() == BASE and not gateway.fell_back()
+        unmount_when_idle(site, gateway)
+        site.mount()
 
 
 def test_a_frozen_daemon_stalls_neither_the_turns_nor_the_gateway(site, start):
@@ -300,6 +344,33 @@ def test_a_frozen_daemon_stalls_neither_the_turns_nor_the_gateway(site, start):
     assert gateway.ask("deploy") == {**BASE, "prependContext": "Deploy with care."}
 
 
+def test_an_answer_that_comes_too_late_reaches_no_later_turn(site, start):
+    site.mount()
+    daemon = daemon_id(site)
+    note = signal_the_daemon_within_a_turn(site, "SIGSTOP")
+    gateway = start(deadlineMs=1500)
+    wait_until(lambda: gateway.ask() == BASE and not gateway.fell_back())
+    try:
+        late, queued = gateway.together([turn("halt the deploy"), turn("queued")])
+        assert (late, queued) == ({**BASE, "prependContext": "Deploy with care."}, BASE)
+        assert "no answer in" in gateway.log[0] and not note.exists()
+    finally:
+        os.kill(daemon, signal.SIGCONT)
+
+    def is_back():
+        assert gateway.ask() == BASE
+        return not gateway.fell_back()
+    wait_until(is_back)
+
+
+def test_turns_that_overlap_a_long_base_and_its_edit_each_get_it_whole(site, gateway):
+    for word in "日本語", "é":
+        text = f"{word} " * 100_000 + "end"
+        site.rules({"always:always": str(site.write("prompts/long.md", text))})
+        results = gateway.together([turn(sessionId=f"s{n}") for n in range(8)])
+        assert results == [{"appendSystemContext": text}] * 8 and gateway.log == []
+
+
 def test_the_fallback_uses_the_folders_in_the_settings(site, start):
     site.env.update(PRISMFACET_HOME="/nonexistent", PRISMFACET_STATE="/nonexistent", PATH="/bin")
     gateway = start(command=str(PROGRAM), home=str(site.home), state=str(site.state))
@@ -314,7 +385,7 @@ def test_without_a_home_setting_the_fallback_uses_the_one_that_was_mounted(site,
     del site.env["PRISMFACET_HOME"]
     gateway = start()
     gateway.ask()
-    site.unmount()
+    unmount_when_idle(site, gateway)
     assert gateway.ask() == BASE
 
 
