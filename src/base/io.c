@@ -51,6 +51,20 @@ void pf_io_unlock(int fd)
     flock(fd, LOCK_UN);
 }
 
+int pf_io_lock_folder_of(const char *real, int64_t patience, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(real);
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0 && pf_io_lock(fd, patience))
+        return fd;
+    if (errno == EWOULDBLOCK)
+        pf_error_set(error, PF_ERROR_BUSY, "another process keeps %s locked; try again", real);
+    else
+        pf_error_set_errno(error, "cannot lock %s", folder);
+    pf_close(&fd);
+    return -1;
+}
+
 /* With `to_disk`, the disk starts on each piece while the next is being copied. */
 static bool write_text(int fd, const PfText *text, bool to_disk)
 {

@@ -15,6 +15,11 @@ PfText *pf_io_read(int fd, size_t size, size_t limit, GError **error);
 /* An exclusive flock(), which fails with EWOULDBLOCK after `patience`. */
 bool pf_io_lock(int fd, int64_t patience);
 void pf_io_unlock(int fd);
+/*
+ * Returns a descriptor that keeps other writers of the file at `real` out until it is closed, or
+ * -1. The lock is on its folder, since the file is replaced, and so that there is no lock file.
+ */
+int pf_io_lock_folder_of(const char *real, int64_t patience, GError **error);
 
 /* A descriptor of an anonymous file that holds `text`, or -1. */
 int pf_io_memory_file(const PfText *text, GError **error);

@@ -3,12 +3,15 @@
 #include "cli/cli.h"
 #include "history/served.h"
 #include "service/fleet.h"
+#include "service/trials.h"
+#include "snapshot/trials.h"
 
 #include <stdlib.h>
 
 typedef struct {
-    const char *path; /* of the file to look for */
-    const char *real; /* NULL for a file that does not exist, which a rule can still name */
+    const char *path;     /* of the file to look for */
+    const char *real;     /* NULL for a file that does not exist, which a rule can still name */
+    GPtrArray *stand_ins; /* the real path of each that a trial has for the file */
     GHashTable *served;
     cJSON *agents;
 } Listing;
@@ -20,7 +23,31 @@ static bool uses(const PfBuild *build, void *data)
     PF_EACH (PfPart, part, build->parts)
         if (g_strcmp0(part->path, pf_path_shorten(build->home, path)) == 0 && part->bytes)
             return true;
+    PF_EACH (char, stand_in, ((Listing *)data)->stand_ins)
+        if (g_hash_table_contains(build->used, stand_in))
+            return true;
     return real && g_hash_table_contains(build->used, real);
+}
+
+static GPtrArray *stand_ins_for(PfCall *call, const char *path, const char *real)
+{
+    GPtrArray *found = pf_strings_new();
+    const char *home = call->folders.home;
+    g_autoptr(cJSON) report = pf_service_list_trials(call->service, NULL, NULL);
+    const cJSON *trials = pf_json_get(report, "trials");
+    for (const cJSON *trial = trials ? trials->child : NULL; trial; trial = trial->next) {
+        g_auto(GStrv) names = pf_json_to_strv(pf_json_get(trial, "files"));
+        PF_EACH_STRING (name, names) {
+            g_autofree char *original = g_build_filename(home, name, NULL);
+            g_autofree char *resolved = realpath(original, NULL);
+            g_autofree char *copy =
+                g_build_filename(home, PF_TRIALS_FOLDER, pf_json_string(trial, "name"), name, NULL);
+            g_autofree char *stand_in = realpath(copy, NULL);
+            if (stand_in && (real ? !g_strcmp0(resolved, real) : g_str_equal(original, path)))
+                g_ptr_array_add(found, g_steal_pointer(&stand_in));
+        }
+    }
+    return found;
 }
 
 static bool in_one_folder(const char *a, const char *b)
@@ -84,17 +111,18 @@ cJSON *pf_run_agents(PfCall *call, GError **error)
     g_autofree char *real = file ? realpath(path, NULL) : NULL;
 
     g_autoptr(GPtrArray) rules = file ? rules_naming(call, path, real) : NULL;
+    g_autoptr(GPtrArray) stand_ins = file ? stand_ins_for(call, path, real) : NULL;
     g_autoptr(cJSON) report = cJSON_CreateObject();
     if (file) {
         pf_json_put_strings(report, "rules", rules);
-        cJSON_AddBoolToObject(report, "fileExists", real != NULL);
+        cJSON_AddBoolToObject(report, "fileExists", real || stand_ins->len);
     }
     cJSON *list = cJSON_AddArrayToObject(report, "agents");
     g_autoptr(GPtrArray) problems = pf_strings_new();
     pf_service_problems(call->service, problems);
     pf_service_flush(call->service, problems);
     g_autoptr(GHashTable) served = pf_history_served_hashes(pf_service_history(call->service));
-    Listing listing = {path, real, served, list};
+    Listing listing = {path, real, stand_ins, served, list};
     PfFleetPass pass = {file ? uses : NULL, describe_agent, &listing, pf_progress};
     if (!pf_service_visit_fleet(call->service, pass, problems, error))
         return NULL;

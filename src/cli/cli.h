@@ -120,8 +120,7 @@ void pf_complain_of(GPtrArray *problems);
 PfProgressFunc pf_progress;
 
 /* diff.c */
-char *pf_diff(const char *old_label, const PfText *old, const char *new_label, const PfText *new,
-              GError **error);
+char *pf_diff(const char *old_label, const PfText *old, const char *new_label, const PfText *new);
 void pf_print_diff_text(PfReport *out, const char *diff);
 
 /* help.c and complete.c */

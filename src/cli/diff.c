@@ -3,8 +3,7 @@
 
 #include "cli/cli.h"
 
-char *pf_diff(const char *old_label, const PfText *old, const char *new_label, const PfText *new,
-              GError **error)
+char *pf_diff(const char *old_label, const PfText *old, const char *new_label, const PfText *new)
 {
     pf_auto(PfDiff) diff = pf_diff_new(old, new);
     return pf_diff_unified(diff, old_label, new_label);

@@ -209,9 +209,7 @@ cJSON *pf_run_diff(PfCall *call, GError **error)
     g_autofree char *old_label = g_strdup_printf("%s %.12s", agent, old_hash.hex);
     g_autofree char *new_label =
         g_strdup_printf("%s %.12s%s", agent, new_hash.hex, to ? "" : " (now)");
-    g_autofree char *diff = pf_diff(old_label, old, new_label, new, error);
-    if (!diff)
-        return NULL;
+    g_autofree char *diff = pf_diff(old_label, old, new_label, new);
     cJSON *report = cJSON_CreateObject();
     pf_json_put(report, "agent", agent);
     pf_json_put(report, "from", old_hash.hex);

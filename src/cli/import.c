@@ -29,33 +29,6 @@ static cJSON *import_file(PfCall *call, const char *name, GError **error)
     return set_rules(call, wanted, error);
 }
 
-static guint count_matches(const char *file, const char *pattern)
-{
-    g_autofree char *folder = g_path_get_dirname(file);
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    guint count = 0;
-    for (const char *name; listing && (name = g_dir_read_name(listing));)
-        count += pf_fits_pattern(pattern, name);
-    return count;
-}
-
-/* An entry cannot quote its path, so a * stands for each blank that would start a condition. */
-static char *entry_for(const PfCall *call, const char *file, GError **error)
-{
-    g_autofree char *text = pf_path_to_store(call, file);
-    char *name = strrchr(text, '/') ? strrchr(text, '/') + 1 : text;
-    for (bool starred = false;; starred = true) {
-        pf_auto(PfEntry) entry = pf_entry_parse(text);
-        char *end = text + strlen(entry->path);
-        if (!*end && (!starred || count_matches(file, name) == 1))
-            return g_steal_pointer(&text);
-        if (!*end || end < name)
-            return pf_fail_null(error, PF_ERROR_INVALID,
-                                "%s: a part of this path reads as a condition; rename it", file);
-        *end = '*';
-    }
-}
-
 static bool check_rule_name(PfCall *call, const char *name, const char *file, GError **error)
 {
     bool is_agent = g_str_has_prefix(name, PF_AGENT_ID ":");
@@ -76,10 +49,10 @@ static GPtrArray *plan_rules(PfCall *call, const char *router, const PfRuleFolde
         const char *file = found->files->pdata[i];
         const char *key = found->keys->pdata[i];
         g_autofree char *name = g_strconcat(router, ":", key, NULL);
-        g_autofree char *entry =
-            check_rule_name(call, name, file, error) ? entry_for(call, file, error) : NULL;
-        if (!entry)
+        if (!check_rule_name(call, name, file, error))
             return NULL;
+        g_autofree char *path = pf_path_to_store(call, file);
+        g_autofree char *entry = pf_entry_format(path, NULL, NULL, NULL);
         const char *taken = pf_id_table_spelling(files_by_key, key);
         if (taken && (g_str_equal(taken, key) || g_str_equal(router, PF_AGENT_ID)))
             return pf_fail_null(error, PF_ERROR_EXISTS,

@@ -43,19 +43,6 @@ static bool check_unchanged(void *data, GError **error)
                            PF_SETTINGS_FILE " was edited meanwhile, and stays so; try again"));
 }
 
-/* The folder is what is locked, since the file is replaced and may not be there yet. */
-static int lock_folder(const char *path, GError **error)
-{
-    g_autofree char *real = realpath(path, NULL);
-    g_autofree char *folder = g_path_get_dirname(real ? real : path);
-    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0 || !pf_io_lock(fd, LOCK_PATIENCE)) {
-        pf_error_set_errno(error, "cannot lock %s", folder);
-        pf_close(&fd);
-    }
-    return fd;
-}
-
 /* The file's new bytes, which are `bytes` themselves if the edit changes nothing. */
 static PfText *apply(PfText *bytes, PfSettingsEdit *edit, void *data, GError **error)
 {
@@ -78,7 +65,10 @@ static PfText *apply(PfText *bytes, PfSettingsEdit *edit, void *data, GError **e
 bool pf_edit_settings(PfCall *call, PfSettingsEdit *edit, void *data, GError **error)
 {
     g_autofree char *path = pf_path_expand(call->folders.home, PF_SETTINGS_FILE);
-    pf_autofd int lock = check_not_lost(call, path, error) ? lock_folder(path, error) : -1;
+    if (!check_not_lost(call, path, error))
+        return false;
+    g_autofree char *real = realpath(path, NULL);
+    pf_autofd int lock = pf_io_lock_folder_of(real ? real : path, LOCK_PATIENCE, error);
     pf_auto(PfText) old = lock >= 0 ? read_settings(path, error) : NULL;
     pf_auto(PfText) edited = old ? apply(old, edit, data, error) : NULL;
     if (!edited || edited == old)

@@ -12,6 +12,7 @@
 typedef struct {
     PfLinter *linter;
     PfFile *file;
+    const PfFile *original; /* `file`, or what that stands in for */
     const PfText *text;
     PfPlacement placement;
     uint8_t *map;
@@ -68,7 +69,8 @@ struct PfLinter {
     PfSources *sources;
     const char *const *variables;
     GRegex *patterns[G_N_ELEMENTS(signs)];
-    GHashTable *results; /* of PfLint, by real path */
+    GHashTable *results;   /* of PfLint, by real path */
+    GHashTable *originals; /* by the path of each stand-in */
 };
 
 static char *place_of(const Subject *subject, size_t line)
@@ -88,12 +90,12 @@ static bool can_include(Subject *subject, const char *written)
 {
     if (subject->lookups++ >= MAX_LOOKUPS)
         return false;
-    g_autofree char *folder = g_path_get_dirname(subject->file->real);
+    g_autofree char *folder = g_path_get_dirname(subject->original->real);
     g_autofree char *path = pf_path_expand(folder, written);
     pf_auto(PfInputs) inputs = pf_inputs_new(subject->linter->sources);
     const PfFile *file = pf_inputs_read(inputs, path, PF_READ_SOURCE);
     PfConfinement confinement = {.roots = subject->placement.in_roots};
-    return file->bytes && !g_str_equal(file->real, subject->file->real) &&
+    return file->bytes && !g_str_equal(file->real, subject->original->real) &&
            pf_bounds_check(subject->linter->bounds, file, NULL, confinement, &(PfPlacement){0},
                            NULL);
 }
@@ -214,8 +216,12 @@ static void examine(PfLinter *linter, PfFile *file, PfLint *lint)
     g_autoptr(GHashTable) includes = g_hash_table_new(NULL, NULL);
     PF_EACH (PfInclude, include, outline->includes)
         g_hash_table_add(includes, (void *)include->tag);
-    Subject subject = {linter, file, text, .map = map, .includes = includes, .lint = lint};
-    pf_bounds_check(linter->bounds, file, NULL, (PfConfinement){0}, &subject.placement, NULL);
+    pf_auto(PfInputs) inputs = pf_inputs_new(linter->sources);
+    const char *replaced = g_hash_table_lookup(linter->originals, file->path);
+    const PfFile *original = replaced ? pf_inputs_read(inputs, replaced, PF_READ_SOURCE) : file;
+    Subject subject = {linter,      file, original, text, .map = map, .includes = includes,
+                       .lint = lint};
+    pf_bounds_check(linter->bounds, original, NULL, (PfConfinement){0}, &subject.placement, NULL);
 
     check_structure(&subject, outline);
     for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
@@ -248,6 +254,7 @@ static void linter_clear(void *data)
     for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
         g_regex_unref(linter->patterns[i]);
     g_hash_table_unref(linter->results);
+    g_hash_table_unref(linter->originals);
 }
 
 PfLinter *pf_linter_new(const char *home, const PfBounds *bounds, PfSources *sources,
@@ -255,8 +262,14 @@ PfLinter *pf_linter_new(const char *home, const PfBounds *bounds, PfSources *sou
 {
     PfLinter *linter = pf_new(PfLinter, linter_clear);
     *linter = (PfLinter){home, bounds, sources, variables, .results = pf_table_new(pf_unref)};
+    linter->originals = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
         linter->patterns[i] =
             g_regex_new(signs[i].pattern, G_REGEX_MULTILINE | G_REGEX_OPTIMIZE, 0, NULL);
     return linter;
+}
+
+void pf_linter_add_stand_in(PfLinter *linter, const char *path, const char *original)
+{
+    g_hash_table_insert(linter->originals, (char *)path, (char *)original);
 }

@@ -16,5 +16,8 @@ typedef struct {
 PfLinter *pf_linter_new(const char *home, const PfBounds *bounds, PfSources *sources,
                         const char *const *variables);
 
+/* Has the file at `path` judged as if it lay at `original`. Both must outlive the linter. */
+void pf_linter_add_stand_in(PfLinter *linter, const char *path, const char *original);
+
 /* Looks at each file once, and keeps the result. `file` must have a prompt text. */
 const PfLint *pf_lint(PfLinter *linter, PfFile *file);

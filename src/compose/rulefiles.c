@@ -124,11 +124,12 @@ static bool is_file_name(const PfComposer *composer, const char *text)
     return pf_inputs_read(composer->recipe->inputs, path, PF_READ_SOURCE)->bytes;
 }
 
+/* A condition or a variable that needs the router leaves a marker of its own. */
 static void add_failure(PfComposer *composer, const PfRoute *route)
 {
     pf_strings_add(composer->build->problems, "%s%s", route->failure,
                    route->lost ? "" : PF_LAST_GOOD_ANSWER);
-    if (!route->lost)
+    if (!route->loses_rules)
         return;
     PfPart *part = pf_build_add_part(composer->build, PF_SECTION_RULES, route->router);
     pf_part_mark(part, "the router %s failed, so its rules are missing", route->router);

@@ -82,47 +82,80 @@ static char *read_condition(PfEntry *entry, const char **text)
     return NULL;
 }
 
-PfEntry *pf_entry_parse(const char *text)
+/* Reads a path in double quotes. NULL unless they enclose all of the first word. */
+static char *read_quoted_path(const char **text)
 {
-    /* Conditions start at the first keyword that a ROUTER:KEY follows, so paths keep their spaces.
-     */
-    const char *at = next_word(text);
+    const char *end = *text + 1;
+    if (**text != '"')
+        return NULL;
+    while (*end && *end != '"')
+        end += *end == '\\' && end[1] ? 2 : 1;
+    return *end && (!end[1] || strchr(BLANKS, end[1])) ? read_word(text) : NULL;
+}
+
+/* Conditions start at the first keyword that a ROUTER:KEY follows, so paths keep their spaces. */
+static char *read_bare_path(const char **text)
+{
+    const char *start = *text;
+    const char *at = next_word(start);
     for (bool unless; *at; at = next_word(at)) {
         const char *word = after_keyword(at, &unless);
         if (word && starts_with_router(word + (*word == '"')) &&
             !strchr(BLANKS, strchr(word, ':')[1]))
             break;
     }
+    *text = at;
+    return *at ? g_strchomp(g_strndup(start, (size_t)(at - start))) : g_strdup(start);
+}
+
+PfEntry *pf_entry_parse(const char *text)
+{
+    const char *at = text;
     PfEntry *entry = pf_new(PfEntry, entry_clear);
     entry->text = g_strdup(text);
-    entry->path = *at ? g_strchomp(g_strndup(text, (size_t)(at - text))) : g_strdup(text);
+    entry->path = read_quoted_path(&at);
+    if (!entry->path)
+        entry->path = read_bare_path(&at);
     entry->conditions = g_ptr_array_new_with_free_func(condition_free);
+    at += strspn(at, BLANKS);
     while (*at && !entry->fault)
         entry->fault = read_condition(entry, &at);
     return entry;
+}
+
+static void append_word(GString *text, const char *word, bool quoted)
+{
+    g_string_append(text, quoted ? "\"" : "");
+    for (const char *at = word; *at; at++)
+        g_string_append_c(g_string_append(text, quoted && strchr("\"\\", *at) ? "\\" : ""), *at);
+    g_string_append(text, quoted ? "\"" : "");
 }
 
 static bool append_conditions(GString *text, const char *keyword, char *const *conditions,
                               GError **error)
 {
     PF_EACH_STRING (condition, conditions) {
-        if (!starts_with_router(condition) || strchr(condition, ':')[1] == ' ')
+        if (!starts_with_router(condition) || strchr(BLANKS, strchr(condition, ':')[1]))
             return pf_fail(error, PF_ERROR_INVALID,
                            "\"%.80s\" is no condition: write ROUTER:KEY, as in model:claude-*",
                            condition);
-        const char *quote = strpbrk(condition, BLANKS "\"") ? "\"" : "";
-        g_string_append_printf(text, " %s %s", keyword, quote);
-        for (const char *at = condition; *at; at++)
-            g_string_append_c(g_string_append(text, *quote && strchr("\"\\", *at) ? "\\" : ""),
-                              *at);
-        g_string_append(text, quote);
+        g_string_append_printf(text, " %s ", keyword);
+        append_word(text, condition, strpbrk(condition, BLANKS "\""));
     }
     return true;
 }
 
+static bool needs_quotes(const char *path)
+{
+    const char *rest = path;
+    g_autofree char *bare = g_strstrip(read_bare_path(&rest));
+    return !*path || *path == '"' || !g_str_equal(bare, path);
+}
+
 char *pf_entry_format(const char *path, char *const *ifs, char *const *unlesses, GError **error)
 {
-    g_autoptr(GString) text = g_string_new(path);
+    g_autoptr(GString) text = g_string_new(NULL);
+    append_word(text, path, needs_quotes(path));
     return append_conditions(text, "if", ifs, error) &&
                    append_conditions(text, "unless", unlesses, error)
                ? g_strdup(text->str)

@@ -3,6 +3,8 @@
  * and perhaps conditions:
  *
  *     prompts/public code.md if channel:discord unless "mention:ship it"
+ *
+ * A path that would read as something else stands in double quotes: "what if x:y.md".
  */
 #pragma once
 

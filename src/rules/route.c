@@ -46,6 +46,8 @@ const PfRoute *pf_routes_find(const GPtrArray *routes, const char *name)
 void pf_routes_look_up(GPtrArray *routes, const PfRules *rules)
 {
     PF_EACH (PfRoute, route, routes) {
+        g_autofree char *prefix = route->lost ? g_strconcat(route->router, ":", NULL) : NULL;
+        route->loses_rules = prefix && pf_rules_have_prefix(rules, prefix);
         PF_EACH (PfMatch, match, route->matches) {
             g_auto(GStrv) lines = pf_rules_get(rules, match->rule);
             match->entries = lines ? pf_entries_parse(lines) : NULL;

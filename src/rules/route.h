@@ -19,6 +19,7 @@ typedef struct {
     GPtrArray *matches; /* of PfMatch */
     char *failure;      /* NULL if the router answered */
     bool lost;          /* it failed, and there was no last good answer to use */
+    bool loses_rules;   /* it is lost, and there are rules under its name */
     bool by_message;    /* the answer depends on what was said */
 } PfRoute;
 

@@ -4,6 +4,7 @@
 #include "compose/projectcheck.h"
 #include "snapshot/composition.h"
 #include "snapshot/private.h"
+#include "snapshot/turntext.h"
 #include "snapshot/warnings.h"
 
 typedef struct {
@@ -81,40 +82,6 @@ static void check_parts(Check *check, const PfBuild *build, const char *agent)
     }
 }
 
-/* The text of one route, after `base` unless that is NULL. */
-static PfBuild *compose_route(const Check *check, PfRoute *route, PfBuild *base, GError **error)
-{
-    g_autoptr(GPtrArray) routes = g_ptr_array_new();
-    g_ptr_array_add(routes, route);
-    g_autoptr(GPtrArray) sections = g_ptr_array_new();
-    PfSection section = {.kind = PF_SECTION_RULES};
-    g_ptr_array_add(sections, &section);
-    pf_auto(PfInputs) inputs = pf_inputs_new(check->snapshot->parts.home->sources);
-    g_autoptr(GArray) choices = pf_choose_all(routes);
-    PfRecipe recipe = {
-        .agent = base ? base->agent : "any",
-        .home = check->snapshot->parts.home->folder,
-        .layout = &(PfLayout){sections, sections},
-        .separator = check->snapshot->parts.setup->settings->separator,
-        .bounds = check->snapshot->parts.setup->bounds,
-        .inputs = inputs,
-        .routes = routes,
-        .choices = choices,
-        .base = base,
-    };
-    return pf_compose(&recipe, error);
-}
-
-static bool gets_turn_rules(const Check *check, const PfBuild *base)
-{
-    const PfLayout *layout =
-        g_hash_table_lookup(check->snapshot->parts.setup->layouts, base->layout);
-    for (guint i = 0; layout && i < layout->turn->len; i++)
-        if (((PfSection *)layout->turn->pdata[i])->kind == PF_SECTION_RULES)
-            return true;
-    return false;
-}
-
 /* A turn can drop neither its rules nor anything of the base. */
 static void check_turn_budget(Check *check, PfBuild *base, const TurnRule *rule)
 {
@@ -123,10 +90,10 @@ static void check_turn_budget(Check *check, PfBuild *base, const TurnRule *rule)
     /* A base that is too long by itself is a problem already, and no fault of the rule. */
     size_t before = base->over_budget ? 0 : base->chars + strlen(settings->separator);
     if (!budget || !rule->alone || before + rule->alone->chars <= budget ||
-        !gets_turn_rules(check, base))
+        !pf_snapshot_turns_get_rules(check->snapshot, base))
         return;
     /* The sum is too high if the base has some of the rule's files already. */
-    pf_auto(PfBuild) turn = compose_route(check, rule->route, base, NULL);
+    pf_auto(PfBuild) turn = pf_snapshot_route_alone(check->snapshot, rule->route, base, NULL);
     if (!turn || turn->chars > budget)
         pf_warn(check->warnings, base->agent,
                 "the rule %s, of %zu characters, puts each turn that gets it over maxChars (%zu)",
@@ -144,7 +111,7 @@ static TurnRule *compose_alone(Check *check, const char *name, char *const *line
     if ((rule->alone = g_hash_table_lookup(check->composed, joined)))
         return rule;
     g_autoptr(GError) error = NULL;
-    PfBuild *build = compose_route(check, rule->route, NULL, &error);
+    PfBuild *build = pf_snapshot_route_alone(check->snapshot, rule->route, NULL, &error);
     if (build) {
         g_hash_table_insert(check->composed, g_steal_pointer(&joined), build);
         check_parts(check, build, NULL);
@@ -302,6 +269,9 @@ static guint check_home(const PfSnapshot *snapshot, GPtrArray *problems, PfWarni
     pf_auto(PfLinter) linter =
         pf_linter_new(snapshot->parts.home->folder, snapshot->parts.setup->bounds,
                       snapshot->parts.home->sources, (const char **)variables->pdata);
+    PF_EACH (PfTrial, trial, pf_snapshot_trials(snapshot))
+        PF_EACH (PfStandIn, stand_in, trial->stand_ins)
+            pf_linter_add_stand_in(linter, stand_in->path, stand_in->original);
     g_autoptr(GHashTable) given = pf_table_new(NULL);
     g_autoptr(GHashTable) reached = pf_table_new(NULL);
     g_autoptr(GHashTable) composed = pf_table_new(pf_unref);

@@ -105,9 +105,9 @@ static void add_route(GPtrArray *routes, const char *rule)
     g_ptr_array_add(routes, pf_route_new(router, (char *[]){strchr(rule, ':') + 1, NULL}));
 }
 
-/* `choices` alone, for `agent`; after `base` unless that is NULL. */
+/* `choices` alone, for `agent` or else for one in no trial; after `base` unless that is NULL. */
 static PfBuild *compose(const PfSnapshot *snapshot, const char *agent, PfBuild *base,
-                        GArray *choices)
+                        GArray *choices, GError **error)
 {
     const PfParts *parts = &snapshot->parts;
     g_autoptr(GPtrArray) routes = pf_routes_new();
@@ -115,9 +115,9 @@ static PfBuild *compose(const PfSnapshot *snapshot, const char *agent, PfBuild *
     PfSection section = {.kind = PF_SECTION_RULES};
     g_ptr_array_add(sections, &section);
     pf_auto(PfInputs) inputs = pf_inputs_new(parts->home->sources);
-    g_autoptr(GPtrArray) trials = trials_of(snapshot, agent);
+    g_autoptr(GPtrArray) trials = agent ? trials_of(snapshot, agent) : NULL;
     PfRecipe recipe = {
-        .agent = agent,
+        .agent = agent ? agent : "any",
         .home = parts->home->folder,
         .layout = &(PfLayout){sections, sections},
         .separator = parts->setup->settings->separator,
@@ -126,9 +126,18 @@ static PfBuild *compose(const PfSnapshot *snapshot, const char *agent, PfBuild *
         .routes = routes,
         .choices = choices,
         .base = base,
-        .trials = trials->len ? trials : NULL,
+        .trials = trials && trials->len ? trials : NULL,
     };
-    return pf_compose(&recipe, NULL);
+    return pf_compose(&recipe, error);
+}
+
+PfBuild *pf_snapshot_route_alone(const PfSnapshot *snapshot, PfRoute *route, PfBuild *base,
+                                 GError **error)
+{
+    g_autoptr(GPtrArray) routes = g_ptr_array_new();
+    g_ptr_array_add(routes, route);
+    g_autoptr(GArray) choices = pf_choose_all(routes);
+    return compose(snapshot, base ? base->agent : NULL, base, choices, error);
 }
 
 PfBuild *pf_snapshot_rule_alone(const PfSnapshot *snapshot, const PfBuild *base, const char *rule)
@@ -137,7 +146,7 @@ PfBuild *pf_snapshot_rule_alone(const PfSnapshot *snapshot, const PfBuild *base,
     add_route(routes, rule);
     pf_routes_look_up(routes, snapshot->parts.rules);
     g_autoptr(GArray) choices = pf_choose_all(routes);
-    return compose(snapshot, base->agent, NULL, choices);
+    return compose(snapshot, base->agent, NULL, choices, NULL);
 }
 
 static char *trigger_of(const PfSnapshot *snapshot, const PfChoice *choice, bool of_turn_rule)
@@ -191,7 +200,7 @@ GHashTable *pf_snapshot_turn_texts(const PfSnapshot *snapshot, PfBuild *base, Pf
     GArray *choices;
     g_hash_table_iter_init(&iter, lists);
     while (g_hash_table_iter_next(&iter, (void **)&when, (void **)&choices)) {
-        PfBuild *build = compose(snapshot, base->agent, base, choices);
+        PfBuild *build = compose(snapshot, base->agent, base, choices, NULL);
         if (build)
             g_hash_table_insert(texts, g_strdup(when), build);
     }

@@ -9,6 +9,10 @@ void pf_snapshot_turn_rules(const PfSnapshot *snapshot, GPtrArray *names);
 /* Whether the layout of `base` gives its turns any rules. */
 bool pf_snapshot_turns_get_rules(const PfSnapshot *snapshot, const PfBuild *base);
 
+/* All entries of `route`, whatever their conditions; after `base` unless that is NULL. */
+PfBuild *pf_snapshot_route_alone(const PfSnapshot *snapshot, PfRoute *route, PfBuild *base,
+                                 GError **error);
+
 /*
  * Finds the rules that are worth composing for each agent, out of what may be thousands. `test` is
  * asked once for each rule and each kind of agent, and must give the same answer for all of a kind.

@@ -4,9 +4,6 @@
 #include "base/path.h"
 #include "rules/edit.h"
 
-#include <errno.h>
-#include <fcntl.h>
-
 #define LOCK_PATIENCE (10 * PF_SECOND)
 #define RETRY_PATIENCE (3 * PF_SECOND) /* outlasts a save that an editor has abandoned */
 
@@ -134,23 +131,6 @@ PfRevision *pf_store_load(PfStore *store, const char *path, bool named)
     return revision;
 }
 
-/*
- * Returns a descriptor that keeps other writers out until it is closed, or -1. The lock is on the
- * folder, since the file is replaced, and so that the home gets no lock file.
- */
-static int lock_folder(const PfRevision *revision, int64_t patience, GError **error)
-{
-    g_autofree char *folder = g_path_get_dirname(revision->file->real);
-    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd >= 0 && !pf_io_lock(fd, patience))
-        pf_close(&fd);
-    if (fd < 0 && errno == EWOULDBLOCK)
-        pf_error_set(error, PF_ERROR_BUSY, "another process keeps the rules locked; try again");
-    else if (fd < 0)
-        pf_error_set_errno(error, "cannot lock %s", folder);
-    return fd;
-}
-
 static bool log_difference(PfStore *store, const PfRevision *revision, GError **error)
 {
     bool seen;
@@ -185,7 +165,7 @@ static bool update_journal(PfStore *store, PfRevision *revision, bool locked, GE
     }
 
     /* Without the lock, this could be a change of ours whose writer is about to log it. */
-    pf_autofd int lock = locked ? -1 : lock_folder(revision, 0, error);
+    pf_autofd int lock = locked ? -1 : pf_io_lock_folder_of(revision->file->real, 0, error);
     if (!locked && lock < 0)
         return false;
     pf_sources_sync(store->sources);
@@ -244,7 +224,7 @@ static GPtrArray *try_once(Attempt *attempt, const PfRevision *start, PfChange *
 {
     PfStore *store = attempt->store;
     pf_auto(PfRevision) before = pf_store_load(store, start->file->path, start->named);
-    pf_autofd int lock = lock_folder(before, LOCK_PATIENCE, error);
+    pf_autofd int lock = pf_io_lock_folder_of(before->file->real, LOCK_PATIENCE, error);
     if (lock < 0)
         return NULL;
     pf_sources_sync(store->sources);

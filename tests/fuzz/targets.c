@@ -9,6 +9,7 @@
 #include "journal/journal.h"
 #include "mcp/mcp.h"
 #include "router/wire.h"
+#include "rules/choice.h"
 #include "rules/edit.h"
 #include "rules/lines.h"
 #include "source/decode.h"
@@ -38,6 +39,29 @@ static void fuzz_rule_write(PfText *bytes)
     pf_auto(PfRules) reread = pf_rules_parse("f", pf_rules_text(rules), NULL);
     g_auto(GStrv) stored = pf_rules_get(reread, edit.name);
     g_assert_true(pf_strv_equal(stored, paths));
+}
+
+/* The first line is an entry, and then a path; the other lines are conditions for that path. */
+static void fuzz_entry(PfText *bytes)
+{
+    g_auto(GStrv) lines = g_strsplit(bytes->str, "\n", -1);
+    if (!*lines)
+        return;
+    pf_auto(PfEntry) entry = pf_entry_parse(*lines);
+    PF_EACH (PfCondition, condition, entry->conditions)
+        pf_condition_fits(condition, "key");
+    g_autofree char *text = pf_entry_format(*lines, lines + 1, NULL, NULL);
+    if (!text)
+        return;
+    pf_auto(PfEntry) reread = pf_entry_parse(text);
+    g_assert_null(reread->fault);
+    g_assert_cmpstr(reread->path, ==, *lines);
+    g_assert_cmpuint(reread->conditions->len, ==, g_strv_length(lines + 1));
+    for (guint i = 0; i < reread->conditions->len; i++) {
+        const PfCondition *condition = reread->conditions->pdata[i];
+        g_autofree char *name = g_strconcat(condition->router, ":", condition->key, NULL);
+        g_assert_cmpstr(name, ==, lines[i + 1]);
+    }
 }
 
 static void fuzz_json_files(PfText *bytes)
@@ -191,6 +215,7 @@ static const struct {
     void (*run)(PfText *bytes);
 } targets[] = {
     {"rule-write", fuzz_rule_write},
+    {"entry", fuzz_entry},
     {"json-files", fuzz_json_files},
     {"trial", fuzz_trial},
     {"front-matter", fuzz_front_matter},

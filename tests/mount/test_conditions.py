@@ -38,7 +38,8 @@ def test_an_entry_with_a_condition_on_the_turn_belongs_to_the_turn(site):
          'prompts/c.md if "mention:ship it" unless channel:discord')
     assert site.read("ada") == "A\n"
     assert "only a turn can get it, if model:claude-*" in site.read("ada", "explain.txt")
-    for turn, words in [({"context": {"model": "claude-x"}}, "A B"), ({"message": "Ship it!"}, "A C"),
+    for turn, words in [({"context": {"model": "claude-x"}}, "A B"),
+                        ({"message": "Ship it!"}, "A C"),
                         ({"message": "ship it", "context": {"channel": "discord"}}, "A")]:
         assert site.turn("ada", "chat", turn).split() == words.split()
     parts = json.loads(site.turn("ada", "chat", "ship it", "build.json"))["parts"]
@@ -53,7 +54,8 @@ def test_the_base_is_a_prefix_of_every_turn(site):
         rules = {name: [f"prompts/{rng.choice('abc')}.md" + "".join(
             f" {rng.choice(['if', 'unless'])} {key}" for key in rng.sample(keys, rng.randrange(3)))
             for _ in range(rng.randrange(1, 4))]
-            for name in rng.sample(["always:always", "role:developer", "channel:c", "mention:go"], 3)}
+            for name in rng.sample(["always:always", "role:developer", "channel:c", "mention:go"],
+                                   3)}
         site.rules(rules)
         for agent in "ada", "bob":
             turn = {"message": rng.choice(["go", "stay"]),
@@ -98,7 +100,8 @@ def test_a_condition_on_a_failed_router_uses_its_last_good_keys_or_leaves_a_mark
 
 
 def test_the_command_and_mcp_take_conditions(site):
-    site.run("rules", "add", "--router", "role", "--key", "dev", "--file", site.home / "prompts/*.md",
+    site.run("rules", "add", "--router", "role", "--key", "dev",
+             "--file", site.home / "prompts/*.md",
              "--if", "mention:ship it", "--if", "model:m", "--unless", "channel:x")
     assert site.stored_rules() == {
         "role:dev": 'prompts/*.md if "mention:ship it" if model:m unless channel:x'}
@@ -113,7 +116,8 @@ def test_the_command_and_mcp_take_conditions(site):
 
 def test_check_warns_of_a_star_in_a_name_and_of_conditions_that_nobody_meets(site):
     site.rules({"role:developer": ["prompts/a.md", "prompts/b.md if agent-id:adda"],
-                "role:reviewer": "prompts/a.md unless agent-id:sandbox-*", "model:m*": "prompts/a.md"})
+                "role:reviewer": "prompts/a.md unless agent-id:sandbox-*",
+                "model:m*": "prompts/a.md"})
     unmet, star = site.json("check")["warnings"]
     assert "agent-id:adda" in unmet and "model:m* has a *" in star
     site.run("check", "--strict", status=1)
@@ -157,3 +161,25 @@ def test_a_pattern_does_not_list_a_folder_that_leads_out_of_the_roots(site):
     (site.home / "prompts/link").symlink_to("../private")
     site.rules({"role:developer": "prompts/link/*.md"})
     assert is_marker(site.read("ada")) and "secret" not in site.read("ada").lower()
+
+
+def test_a_quoted_path_takes_conditions_and_nothing_else(site):
+    site.write("prompts/a if role:x.md", "A")
+    site.rules({})
+    site.sh("""echo '"prompts/a if role:x.md" unless agent-id:bob' > rules/always:always""")
+    assert (site.read("ada"), site.read("bob")) == ("A\n", "")
+    site.sh("""echo '"prompts/a if role:x.md" more' > rules/always:always""", status=1)
+    assert 'expected if or unless, not "more"' in site.read(".prismfacet", "errors")
+
+
+@pytest.mark.parametrize("rules, marked", [
+    ({}, False), ({"team:x": "prompts/a.md"}, True),
+    ({"agent-id:ada": "prompts/b.md if team:x"}, True), ({"agent-id:ada": "prompts/v.md"}, True)])
+def test_a_failed_router_leaves_a_marker_only_if_something_uses_it(site, rules, marked):
+    for name, text in {"a": "A", "b": "B", "v": "{{prismfacet.team}}"}.items():
+        site.write(f"prompts/{name}.md", text)
+    site.write("routers/team.so", "no library")
+    site.rules({"always:always": "prompts/a.md", **rules})
+    done = site.run("render", "ada")
+    assert ("[prismfacet: " in done.stdout) == marked
+    assert "team" in done.stderr

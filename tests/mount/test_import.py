@@ -56,7 +56,6 @@ def test_what_is_no_prompt_is_skipped_and_named(site):
     ("agent-id", ["Ada.md", "ada.md"], ["Ada.md", "ada.md"]),
     ("agent-id", ["ok.md", "rules.md"], ["rules.md"]),
     ("role", ["ok.md", "z\x1b.md"], ["z\\x1b.md"]),
-    ("role", ["a if role:x/b.md"], ["a if role:x/b.md", "condition"]),
     ("role", ["README.md"], ["no .md file"]),
     ("rol", ["ok.md"], ['did you mean "role"']),
     ("role:x", ["ok.md"], ["no router name"]),
@@ -93,3 +92,11 @@ def test_a_folder_needs_a_router_and_a_file_takes_none(site):
     assert "--router" in site.run("rules", "import", "home", status=2).stderr
     assert "a file" in site.run("rules", "import", "home/rules.json", "--router=x", status=2).stderr
     assert "No such file" in load(site, status=1).stderr
+
+
+def test_a_path_that_reads_as_a_condition_is_quoted_and_never_gets_other_files(site):
+    folder(site, 'b if role:y/a "x" if x:y.md')
+    site.ego(ada={"role": 'a "x" if x:y'})
+    assert r'"prompts/in/b if role:y/a \"x\" if x:y.md"' in load(site).stdout
+    folder(site, 'b if role:y/a "x" or if x:y.md')
+    assert site.run("render", "ada").stdout == 'I am b if role:y/a "x" if x:y.md\n'

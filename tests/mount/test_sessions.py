@@ -187,7 +187,8 @@ def test_context_fields_are_routers_over_the_turn(site):
     ("chanel", "channel"), ("Channel", "channel"), ("channle", "channel"), ("channels", "channel"),
     ("chennel", "channel"), ("modle", "model")])
 def test_a_misspelt_context_key_leaves_a_marker_and_is_named(site, key, meant):
-    give_rule(site, "Small.", "model:m")
+    site.write("prompts/small.md", "Small.")
+    site.rules({"model:m": "prompts/small.md", "channel:m": "prompts/small.md"})
     site.mount()
     assert f"the router {meant} failed" in site.turn("ada", "s", {"context": {key: "m"}})
     [problem] = site.status()["problems"]

@@ -289,3 +289,19 @@ def test_membership_is_fixed_even_and_only_grows(home, seed):
         assert earlier <= members
         assert abs(len(members) / len(ids) * 100 - percent) < 4
         earlier = members
+
+
+def test_agents_using_a_file_are_also_those_who_get_its_stand_in(home):
+    home.write("prompts/a.md", "<!-- include: shared.md -->")
+    home.write("prompts/shared.md", "old")
+    by_hand(home, "terse", {"prompts/shared.md": "<!-- include: new.md -->",
+                            "prompts/new.md": "new"}, agents=["ada"])
+    for path, agents in [("prompts/shared.md", ["ada", "bob"]), ("prompts/new.md", ["ada"]),
+                         ("trials/terse/prompts/shared.md", ["ada"])]:
+        assert [row["agent"] for row in home.json("agents", "--using", path)["agents"]] == agents
+
+
+def test_check_looks_for_a_stand_ins_would_be_include_beside_the_original(home):
+    by_hand(home, "terse", {"prompts/a.md": "See @b.md\n"})
+    [warning] = home.json("check")["warnings"]
+    assert "trials/terse/prompts/a.md:1: this does not include b.md" in warning
