@@ -17,7 +17,8 @@ layout joins those files into the agent's prompt. *prismfacet*(5) describes
 these files and the mount.
 
 Only *mount*, *unmount*, *status* and *rules reload-routers* need FUSE.
-*prompt-rules* _VERB_ is *prismfacet rules* _VERB_.
+*prompt-rules* _VERB_ is *prismfacet rules* _VERB_. On a terminal, reports fit
+its width.
 
 # OPTIONS
 
@@ -59,6 +60,9 @@ Options go anywhere before a *--*. Every command takes these.
 	and use its own sessions. Unless root mounts, that needs the line
 	*user_allow_other* in /etc/fuse.conf.
 
+	The daemon logs problems, refusals and what happens to routers: to standard
+	error under *--foreground*, else to daemon.log in the state.
+
 *unmount* [_DIR_]
 	Stop serving.
 
@@ -91,20 +95,56 @@ Options go anywhere before a *--*. Every command takes these.
 
 *agents* [*--using* _FILE_]
 	List the agents, or those whose prompt holds _FILE_, with the size of each
-	prompt and whether the agent has read it.
+	prompt and whether the agent has read it. _FILE_ also counts where only a
+	turn gets it, and where a trial stands in for it.
 
-*check*
+*check* [*--strict*]
 	Find every problem in the home. Warns of keys that have no rule, and of
 	rules that no agent gets. If OpenClaw uses the home, also finds the settings
-	under which it would skip the plugin.
+	under which it would skip the plugin. *--strict* fails on warnings too.
+
+## Changing prompts
+
+*agents set* _AGENT_ _FIELD_=_KEY_...
+	Fix an agent's ego fields in the settings. Commas part several keys, and
+	no key unfixes the field.
+
+*review* [*--from* _OLD_] [*--to* _NEW_] [*--markdown*]
+	Show whose prompt differs between two folders or git revisions; by default,
+	HEAD and the home. Fails on a new problem. *--markdown* is for a pull
+	request. It runs the routers of both sides.
+
+*trial start* _NAME_ _FILE_... [*--agents* _A_,_B_] [*--percent* _N_]
+	Copy files into trials/_NAME_/ in the home. The trial's agents get these
+	copies in place of the originals.
+
+*trial set* _NAME_ [*--agents* _A_,_B_] [*--percent* _N_]
+	Change who is in a trial. In an id, \* is any text. A higher percentage only
+	adds agents.
+
+*trial list*
+	List the trials, with their files and agents.
+
+*trial stop* _NAME_
+	Take everyone out of a trial. Its files stay.
+
+*trial promote* _NAME_
+	Put a trial's files in place for everyone, in one step, and remove it.
+	Refuses if an original has changed since the start.
+
+*restore* _FILE_ [_HASH_]
+	Write back a version of a file; by default, the latest that differs from it.
+	The text that it replaces is stored first.
 
 ## Rules
 
-With *--dry-run*, a command changes nothing and shows whose prompt would change.
+With *--dry-run*, a command changes nothing and shows whose prompt would change,
+in its base or in a turn.
 
-*rules add* *--router* _ROUTER_ *--key* _KEY_ *--file* _FILE_ [*--append*] [*--dry-run*]
+*rules add* *--router* _ROUTER_ *--key* _KEY_ *--file* _FILE_ [*--append*] [*--if* _ROUTER_:_KEY_]... [*--unless* _ROUTER_:_KEY_]... [*--dry-run*]
 	Point a rule at _FILE_, and print its old value. *--append* keeps the files
-	that it had. _FILE_ starts at the current folder.
+	that it had. _FILE_ starts at the current folder, and may be a pattern.
+	*--if* and *--unless* add conditions; see *prismfacet*(5).
 
 *rules remove* *--router* _ROUTER_ *--key* _KEY_ [*--dry-run*]
 	Delete a rule.
@@ -117,6 +157,10 @@ With *--dry-run*, a command changes nothing and shows whose prompt would change.
 
 *rules import* _FILE_ [*--dry-run*]
 	Set all the rules in a JSON file, in one step.
+
+*rules import* _DIR_ *--router* _ROUTER_ [*--dry-run*]
+	Set a rule for each .md file in _DIR_ and below, in one step. The key is the
+	file's name less .md, or its folder's name if all files have one name.
 
 *rules log* [*-n*|*--limit* _N_]
 	Show who changed which rule, and when. A limit of 0 shows all.
@@ -131,8 +175,13 @@ With *--dry-run*, a command changes nothing and shows whose prompt would change.
 
 ## History
 
-*log* _AGENT_ [*--session* _ID_] [*-n*|*--limit* _N_]
-	List the prompts that an agent, or one of its conversations, was served.
+*log* [_AGENT_] [*--session* _ID_] [*--grep* _TEXT_] [*--since* _WHEN_] [*-n*|*--limit* _N_]
+	List the prompts that the fleet, an agent or one of its conversations was
+	served. *--grep* keeps those that hold _TEXT_. _WHEN_ is a time ago, such as
+	30m, 12h, 7d or 2w, or a local date, such as 2027-01-31.
+
+*log* *--file* _FILE_
+	List the versions of a file.
 
 *show* _HASH_
 	Print a prompt that was served.
@@ -142,6 +191,10 @@ With *--dry-run*, a command changes nothing and shows whose prompt would change.
 
 *forget* _AGENT_ _SESSION_
 	Erase the records of a conversation.
+
+*forget* *--containing* _TEXT_
+	Erase all in the state that holds _TEXT_; *-* reads it from standard input.
+	Refuses while the text is still in the home.
 
 # ENVIRONMENT
 
@@ -165,8 +218,8 @@ With *--dry-run*, a command changes nothing and shows whose prompt would change.
 
 # EXIT STATUS
 
-0 on success, 1 on a failure or when *status* or *check* finds a problem, and 2
-on wrong usage. *render* and *explain* print a prompt's problems on standard
+0 on success, 1 on a failure or when *status*, *check* or *review* finds a
+problem, and 2 on wrong usage. *render* and *explain* print a prompt's problems on standard
 error, and exit with 0.
 
 # EXAMPLES

@@ -11,7 +11,7 @@ directory. A change shows on the next read. While a file is broken its last good
 form stays in force, and *prismfacet status* reports it.
 
 *rules.json*
-	Maps _ROUTER_:_KEY_ to a path or a list of paths, as in
+	Maps _ROUTER_:_KEY_ to an entry or a list of entries, as in
 	{"role:developer": "prompts/dev.md"}. The routers *always* and *agent-id*,
 	and one for each of *egoFields*, apply to every read. Those of
 	*contextFields*, and *mention*:_PHRASE_, apply to a turn.
@@ -28,8 +28,30 @@ form stays in force, and *prismfacet status* reports it.
 	*resolve({agentId})*. Any other executable gets the id as its argument and
 	the context as JSON on standard input, and prints one key a line.
 
+*trials/*_NAME_*/*
+	A trial. Its *trial.json*, such as {"agents": ["ada"], "percent": 10}, says
+	who is in it. They get its prompts/dev.md in place of the home's, and so on.
+	Keep nothing else in trials/.
+
 *prismfacet.json*
 	The settings, all optional. An unknown key is an error.
+
+# ENTRIES
+
+```
+prompts/dev.md
+prompts/policies/*.md unless agent-id:sandbox-*
+"prompts/what if x:y.md" if "mention:ship it"
+```
+
+An entry is a path, and any number of conditions. It is used when every *if*
+_ROUTER_:_KEY_ holds and no *unless* does. One with a condition on the turn is
+added by the turn.
+
+A \* stands for any text in a condition's key, and in a path's last name, where
+it takes each file that fits, in byte order. Double quotes go around a key with
+spaces, and around a path that would read as a condition. Inside them, a
+backslash goes before a double quote or a backslash.
 
 # SETTINGS
 
@@ -60,7 +82,8 @@ form stays in force, and *prismfacet status* reports it.
 	adds when its message mentions the project.
 
 *agents*
-	By id, the *workspace*, *layout* and *maxChars* of one agent.
+	By id, the *workspace*, *layout*, *maxChars* and *fields* of one agent.
+	*fields*, such as {"role": "reviewer"}, wins over the ego file.
 
 *roots*
 	The folders that hold prompts. Links and includes under them may not lead
@@ -88,7 +111,7 @@ dot. A line that starts with "[prismfacet: " marks text that is missing or
 trimmed.
 
 *rules/*_ROUTER_*:*_KEY_
-	One path a line. A write is checked and synced before it returns, and a
+	One entry a line. A write is checked and synced before it returns, and a
 	refused one leaves the rule as it was. *rm* deletes. A / or % in the key is
 	percent-encoded.
 

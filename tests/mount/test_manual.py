@@ -12,19 +12,28 @@ WITH_EXAMPLES = ["README.md", "docs/mount.md", "docs/settings.md", "docs/command
                  "docs/history.md", "docs/trials.md", "docs/turns.md"]
 
 
+def examples(page):
+    """The script and the output of each console block."""
+    blocks = re.findall(r"^```console\n(.*?)^```$", page.read_text(), re.S | re.M)
+    assert blocks
+    for block in blocks:
+        lines = block.splitlines(keepends=True)
+        yield ("".join(line[2:] for line in lines if line.startswith(("$ ", "> "))),
+               "".join(line for line in lines if not line.startswith(("$ ", "> "))))
+
+
+def fits(expected, printed):
+    return re.fullmatch(re.escape(expected).replace("…", ".*"), printed)
+
+
 @pytest.mark.parametrize("page", WITH_EXAMPLES)
 def test_each_example_prints_what_the_page_says(site, page):
     shutil.rmtree(site.home)
     site.run("init")
     site.mount()
-    blocks = re.findall(r"^```console\n(.*?)^```$", (ROOT / page).read_text(), re.S | re.M)
-    assert blocks
-    for block in blocks:
-        lines = block.splitlines(keepends=True)
-        script = "".join(line[2:] for line in lines if line.startswith(("$ ", "> ")))
-        expected = "".join(line for line in lines if not line.startswith(("$ ", "> ")))
+    for script, expected in examples(ROOT / page):
         printed = site.sh(f"set +e; exec 2>&1\n{script}", status=None).stdout
-        assert re.fullmatch(re.escape(expected).replace("…", ".*"), printed), printed
+        assert fits(expected, printed), printed
 
 
 def test_each_link_leads_to_a_file():

@@ -172,14 +172,16 @@ def test_the_manual_has_every_command_with_its_options(site):
 
     page = manual(site, "prismfacet")
     overview = site.run("--help").stdout
-    commands = [name for name in offered("") if name != "rules"]
-    commands += [f"rules {verb}" for verb in offered("rules", "")]
-    assert len(commands) > 20
+    listed = overview[overview.index("PURPOSE"):overview.index("\nOPTION")]
+    commands = re.findall(r"^([a-z]+(?: [a-z][a-z-]+)?) ", listed, re.M)
+    assert {command.split()[0] for command in commands} == set(offered(""))
+    assert {"agents", "agents set", "trial promote", "rules reload-routers"} <= set(commands)
     assert options(overview) <= options(page)
     for command in commands:
         assert command in overview
-        synopsis = "\n".join(re.findall(rf"^ {{7}}{command}(?: .*)?$", page, re.M))
+        synopsis = "\n".join(re.findall(rf"^ {{7}}{command}(?: [^a-z].*)?$", page, re.M))
         assert synopsis, command
+        assert f"`{command}" in (ROOT / "docs/commands.md").read_text(), command
         own = options(site.run(*command.split(), "--help").stdout) - options(overview)
         assert options(synopsis) == own, command
 
