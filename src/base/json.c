@@ -48,11 +48,32 @@ bool pf_json_fail(const PfJson *json, const cJSON *node, GError **error, const c
     return fail_at(json, locate(json, node), error, cause);
 }
 
+/* The first control character, quote or backslash, or else `end`. It tries eight bytes at a time.
+ */
+static const char *skip_plain(const char *at, const char *end)
+{
+    const uint64_t ones = UINT64_MAX / 255;
+    for (uint64_t word; end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        word = GUINT64_FROM_LE(word);
+        /* Subtracting sets the top bit of the first byte that is smaller than what it loses. */
+        uint64_t borrows =
+            (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
+        uint64_t found = borrows & ~word & ones * 0x80;
+        if (found)
+            return at + __builtin_ctzll(found) / 8;
+    }
+    while (at < end && (uint8_t)*at >= ' ' && *at != '"' && *at != '\\')
+        at++;
+    return at;
+}
+
 /* What cJSON lets through, in a text that it accepted. */
 static bool check_characters(const PfJson *json, size_t len, GError **error)
 {
     bool quoted = false;
-    for (const char *at = json->text; at < json->text + len; at++) {
+    const char *end = json->text + len;
+    for (const char *at = json->text; (at = skip_plain(at, end)) < end; at++) {
         if (*at == '"') {
             quoted = !quoted;
         } else if (*at == '\\') {
@@ -116,7 +137,8 @@ bool pf_json_parse(PfJson *json, const char *name, const char *text, size_t len,
 {
     const char *end = text;
     *json = (PfJson){name, text, NULL};
-    if (!g_utf8_validate_len(text, len, &end))
+    size_t ascii = pf_ascii_prefix(text, len);
+    if (!g_utf8_validate_len(text + ascii, len - ascii, &end))
         return fail_at(json, end, error, "not valid UTF-8");
     json->root = cJSON_ParseWithLengthOpts(text, len + 1, &end, true);
     if (!json->root)
@@ -205,6 +227,8 @@ char **pf_json_to_strv(const cJSON *node)
 
 static cJSON *new_string(const char *value)
 {
+    if (value && !value[pf_ascii_prefix(value, strlen(value))])
+        return cJSON_CreateString(value);
     g_autofree char *valid = value ? g_utf8_make_valid(value, -1) : NULL;
     return valid ? cJSON_CreateString(valid) : cJSON_CreateNull();
 }
@@ -243,24 +267,12 @@ cJSON *pf_json_append(cJSON *array)
     return object;
 }
 
-/* Whether any of the eight bytes at `at` is a control character, a quote or a backslash. */
-static bool word_needs_escape(const char *at)
-{
-    const uint64_t ones = UINT64_MAX / 255;
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    /* Subtracting sets the top bit of a byte that was smaller than what is subtracted. */
-    uint64_t borrows =
-        (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
-    return borrows & ~word & ones * 0x80;
-}
-
 static void append_escape(GString *out, uint8_t byte)
 {
     static const char letters[] = {['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n', ['\f'] = 'f',
                                    ['\r'] = 'r', ['"'] = '"',  ['\\'] = '\\'};
     if (letters[byte])
-        g_string_append_len(out, ((char[]){'\\', letters[byte]}), 2);
+        g_string_append_c(g_string_append_c(out, '\\'), letters[byte]);
     else
         g_string_append_printf(out, "\\u%04x", byte);
 }
@@ -271,10 +283,7 @@ void pf_json_quote_len(GString *out, const char *value, size_t len)
     g_string_append_c(out, '"');
     for (const char *at = value, *end = value + len; at < end;) {
         const char *plain = at;
-        while (end - at >= 8 && !word_needs_escape(at))
-            at += 8;
-        while (at < end && (uint8_t)*at >= ' ' && *at != '"' && *at != '\\')
-            at++;
+        at = skip_plain(at, end);
         g_string_append_len(out, plain, at - plain);
         if (at < end)
             append_escape(out, (uint8_t)*at++);
@@ -287,11 +296,35 @@ void pf_json_quote(GString *out, const char *value)
     pf_json_quote_len(out, value, strlen(value));
 }
 
+void pf_json_write(GString *out, const cJSON *node)
+{
+    if (cJSON_IsString(node)) {
+        pf_json_quote(out, node->valuestring);
+        return;
+    }
+    if (!node->child) {
+        g_autofree char *leaf = cJSON_PrintUnformatted(node);
+        g_string_append(out, leaf);
+        return;
+    }
+    bool is_object = cJSON_IsObject(node);
+    const char *brackets = is_object ? "{}" : "[]";
+    for (const cJSON *child = node->child; child; child = child->next) {
+        g_string_append_c(out, child == node->child ? brackets[0] : ',');
+        if (is_object) {
+            pf_json_quote(out, child->string);
+            g_string_append_c(out, ':');
+        }
+        pf_json_write(out, child);
+    }
+    g_string_append_c(out, brackets[1]);
+}
+
 PfText *pf_json_print(const cJSON *root, bool indented)
 {
-    char *printed = indented ? cJSON_Print(root) : cJSON_PrintUnformatted(root);
-    size_t len = strlen(printed);
-    printed = g_realloc(printed, len + 2);
-    memcpy(printed + len, "\n", 2);
-    return pf_text_adopt(printed, len + 1);
+    g_autofree char *printed = indented ? cJSON_Print(root) : NULL;
+    GString *out = g_string_new(printed);
+    if (!indented)
+        pf_json_write(out, root);
+    return pf_text_take(g_string_append_c(out, '\n'));
 }

@@ -57,5 +57,7 @@ cJSON *pf_json_append(cJSON *array);
 void pf_json_quote(GString *out, const char *value);
 /* The same for `len` bytes of UTF-8. */
 void pf_json_quote_len(GString *out, const char *value, size_t len);
+/* Appends `node` to `out`, with no white space. */
+void pf_json_write(GString *out, const cJSON *node);
 /* The document as text that ends in a newline. */
 PfText *pf_json_print(const cJSON *root, bool indented);

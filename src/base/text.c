@@ -69,6 +69,20 @@ size_t pf_count_byte(const char *text, size_t len, char byte)
     return count_masked(text, len, 0xFF, (uint8_t)byte);
 }
 
+size_t pf_ascii_prefix(const char *text, size_t len)
+{
+    const uint64_t ones = UINT64_MAX / 255;
+    size_t count = 0;
+    for (uint64_t word; len - count >= sizeof word; count += sizeof word) {
+        memcpy(&word, text + count, sizeof word);
+        if ((word | (word - ones)) & ones * 0x80)
+            break;
+    }
+    while (count < len && (int8_t)text[count] > 0)
+        count++;
+    return count;
+}
+
 size_t pf_estimate_tokens(size_t chars)
 {
     return (chars + 3) / 4;

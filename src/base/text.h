@@ -23,5 +23,8 @@ PfText *pf_text_keep_once(_Atomic(PfText *) *slot, PfText *text);
 size_t pf_count_chars(const char *text, size_t len);
 size_t pf_count_byte(const char *text, size_t len, char byte);
 
+/* How many bytes at the start are ASCII and not NUL. */
+size_t pf_ascii_prefix(const char *text, size_t len);
+
 /* A rough count that every report labels as an estimate: four characters a token. */
 size_t pf_estimate_tokens(size_t chars);
