@@ -4,6 +4,7 @@
 #include "compose/registry.h"
 #include "config/members.h"
 #include "config/settings.h"
+#include "fs/ask.h"
 #include "fs/rulename.h"
 #include "history/history.h"
 #include "journal/journal.h"
@@ -158,6 +159,52 @@ static void fuzz_turn(PfText *bytes)
         compose(turn);
 }
 
+/* Reads all that is due, `size` bytes at a time. Each line must be an answer or an error. */
+static void read_answers(PfAsk *ask, size_t size)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (PfAnswerPiece piece; (piece = pf_ask_read(ask, size)).line; pf_unref(piece.line)) {
+        g_string_append_len(line, piece.bytes, (gssize)piece.size);
+        if (!g_str_has_suffix(line->str, "\n"))
+            continue;
+        g_auto(PfJson) json = {0};
+        g_assert_true(pf_count_byte(line->str, line->len, '\n') == 1 &&
+                      pf_json_parse(&json, "f", line->str, line->len, NULL));
+        g_assert_true(!pf_json_string(json.root, "error") != !pf_json_string(json.root, "turn"));
+        g_string_truncate(line, 0);
+    }
+    g_assert_true(!line->len);
+}
+
+/* The first byte is the size of each write and read. As a member, it can name no workspace. */
+static void fuzz_ask(PfText *bytes)
+{
+    static PfFs fs;
+    if (!fs.service) {
+        g_autofree char *home = g_canonicalize_filename("ask-home", NULL);
+        g_autofree char *state = g_canonicalize_filename("ask-state", NULL);
+        g_mkdir_with_parents(home, 0700);
+        g_assert_true(g_file_set_contents("ask-home/rules.json", "{}", -1, NULL));
+        fs.service = pf_service_new(&(PfFolders){home, state}, (PfServiceOptions){0});
+        fs.draft_bytes = pf_shares_new(PF_MIB);
+    }
+    uid_t member = geteuid() + 1;
+    PfAsk *ask = pf_ask_open(&(PfPlace){&fs, member, getpid()}, O_RDWR, NULL);
+    size_t size = 1 + (uint8_t)*bytes->str;
+    for (size_t at = 1; at < bytes->len; at += size) {
+        g_assert_true(pf_ask_write(ask, bytes->str + at, MIN(size, bytes->len - at), NULL));
+        pf_ask_prepare(ask);
+        if (bytes->str[at] == '!')
+            read_answers(ask, size);
+    }
+    if (size % 4)
+        read_answers(ask, size);
+    pf_unref(ask);
+    size_t share = pf_shares_limit(fs.draft_bytes, member);
+    g_assert_true(pf_shares_take(fs.draft_bytes, member, share));
+    pf_shares_give_back(fs.draft_bytes, member, share);
+}
+
 static void fuzz_wire(PfText *bytes)
 {
     pf_autofd int fd = pf_io_memory_file(bytes, NULL);
@@ -222,6 +269,7 @@ static const struct {
     {"registry", fuzz_registry},
     {"includes", fuzz_includes},
     {"turn", fuzz_turn},
+    {"ask", fuzz_ask},
     {"wire", fuzz_wire},
     {"spool", fuzz_spool},
     {"mcp", fuzz_mcp},
