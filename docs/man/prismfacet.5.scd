@@ -134,6 +134,12 @@ _AGENT_*/sessions/*_ID_*/*
 _AGENT_*/prompts/*_ID_*.jsonl*
 	One record for each turn of that conversation.
 
+*.prismfacet/ask*
+	For a gateway, which opens it once for reading and writing. For each turn,
+	write one line of JSON, such as {"agent": "ada", "session": "1",
+	"message": "Hi"}, and read one line back. The prompt is its *base* followed
+	by its *turn*; a refusal has *error* instead.
+
 *.prismfacet/status.json*, *errors*, *reload*, *pid*
 	The health; the latest refusals, with reasons; a file to write to so that
 	the routers reload; the daemon's process id.

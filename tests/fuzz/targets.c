@@ -45,7 +45,8 @@ static void fuzz_rule_write(PfText *bytes)
 /* The first line is an entry, and then a path; the other lines are conditions for that path. */
 static void fuzz_entry(PfText *bytes)
 {
-    g_auto(GStrv) lines = g_strsplit(bytes->str, "\n", -1);
+    pf_auto(PfText) decoded = pf_decode(bytes, NULL);
+    g_auto(GStrv) lines = g_strsplit(decoded ? decoded->str : "", "\n", -1);
     if (!*lines)
         return;
     pf_auto(PfEntry) entry = pf_entry_parse(*lines);
