@@ -55,6 +55,9 @@ subdir('routers')
 shipped_files = {
   'runner.mjs': 'src/host/runner.mjs',
   'loader.mjs': 'src/host/loader.mjs',
+  'programs/hook.mjs': 'contrib/programs/hook.mjs',
+  'programs/opencode.mjs': 'contrib/programs/opencode.mjs',
+  'programs/pi.mjs': 'contrib/programs/pi.mjs',
   'HEADER.md': 'data/HEADER.md',
   'layouts/default.json': 'data/layouts/default.json',
   'layouts/openboa.json': 'data/layouts/openboa.json',

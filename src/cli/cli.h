@@ -42,6 +42,8 @@ typedef enum {
     PF_OPT_GREP,
     PF_OPT_SINCE,
     PF_OPT_CONTAINING,
+    PF_OPT_PROGRAM,
+    PF_OPT_HAVE,
     PF_OPT_COUNT,
 } PfOptionId;
 
@@ -181,7 +183,7 @@ PfRun pf_run_restore;
 PfPrint pf_print_restore;
 PfRun pf_run_agents_set;
 PfPrint pf_print_agents_set;
-PfRun pf_run_exec, pf_run_mcp;
+PfRun pf_run_exec, pf_run_program, pf_run_hook, pf_run_mcp;
 
 /* inspect.c: build.json, with the problems of the home added, borrowing nothing. */
 cJSON *pf_describe_prompt(PfCall *call, const PfPrompt *prompt);

@@ -37,6 +37,8 @@ const PfOption pf_options[] = {
     [PF_OPT_GREP]        = {"grep", "TEXT", "Only the prompts that hold this text"},
     [PF_OPT_SINCE]       = {"since", "WHEN", "Only from this date on, or for a time like 7d"},
     [PF_OPT_CONTAINING]  = {"containing", "TEXT", "Erase all that holds this text; - reads it from standard input"},
+    [PF_OPT_PROGRAM]     = {"program", "NAME", "The program that calls: claude, codex, gemini, opencode or pi"},
+    [PF_OPT_HAVE]        = {"have", "HASH", "The base that the program has in its system prompt"},
 };
 
 #define RULE (PF_OPT(ROUTER) | PF_OPT(KEY))
@@ -90,6 +92,9 @@ const PfCommand pf_commands[] = {
     {"diff", "AGENT [HASH [HASH]]", "Show how an agent's prompt changed", pf_run_diff, pf_print_diff},
     {"forget", "[AGENT] [SESSION]", "Erase a conversation, or all that holds some text",
      pf_run_forget, pf_print_forget, PF_OPT(CONTAINING)},
+    {"run", "AGENT -- PROGRAM...", "Run claude, codex, gemini, opencode or pi as an agent", pf_run_program},
+    {"hook", "AGENT", "Answer a hook of Claude Code, Codex or Gemini CLI",
+     pf_run_hook, NULL, PF_OPT(PROGRAM) | PF_OPT(HAVE)},
     {"exec", "AGENT -- COMMAND...", "Run a command, with {} as the prompt's path", pf_run_exec},
     {"mcp", "", "Serve the rules commands as MCP tools, over stdio", pf_run_mcp, NULL, PF_OPT(ALLOW)},
     {0},

@@ -15,16 +15,21 @@ def chat_completions(tool_call):
                "choices": [{"index": 0, **choice}]}
 
 
-def anthropic_messages(_):
+def anthropic_messages(tool_call):
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": REPLY}
+    if tool_call:
+        call = tool_call["function"]
+        block = {"type": "tool_use", "id": tool_call["id"], "name": call["name"], "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": call["arguments"]}
     usage = {"input_tokens": 1, "output_tokens": 1}
     yield {"type": "message_start", "message": {
         "id": "1", "type": "message", "role": "assistant", "model": "m", "content": [],
         "usage": usage}}
-    yield {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}}
-    yield {"type": "content_block_delta", "index": 0,
-           "delta": {"type": "text_delta", "text": REPLY}}
+    yield {"type": "content_block_start", "index": 0, "content_block": block}
+    yield {"type": "content_block_delta", "index": 0, "delta": delta}
     yield {"type": "content_block_stop", "index": 0}
-    yield {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": usage}
+    yield {"type": "message_delta", "usage": usage,
+           "delta": {"stop_reason": "tool_use" if tool_call else "end_turn"}}
     yield {"type": "message_stop"}
 
 
@@ -91,6 +96,6 @@ class Model(ThreadingHTTPServer):
         super().__exit__(*details)
 
     def call_next(self, tool, **arguments):
-        """Makes the next chat completion a call of `tool`."""
+        """Makes the next reply a call of `tool`."""
         self.tool_calls.append({"index": 0, "id": f"call{len(self.requests)}", "type": "function",
                                 "function": {"name": tool, "arguments": json.dumps(arguments)}})
