@@ -20,6 +20,7 @@ endforeach
 executable(
   'fuzzer',
   'fuzz/targets.c',
+  '../src/cli/hook_input.c',
   dependencies: core,
   link_args: '-fsanitize=fuzzer',
   build_by_default: false,

@@ -77,6 +77,18 @@ Options go anywhere before a *--*. Every command takes these.
 	Files are replaced atomically, and only on change. *--watch* keeps them
 	current until stopped.
 
+*run* _AGENT_ *--* _PROGRAM_...
+	Start *claude*, *codex*, *gemini*, *opencode* or *pi* as _AGENT_. It gets
+	the base, each turn's text and later edits, beside its own prompt and your
+	own settings. Refuses any other program, and what *exec* refuses.
+
+*hook* _AGENT_ [*--program* _NAME_] [*--have* _HASH_] [*--part* _N_/_M_]
+	Answer a command hook of Claude Code, Codex or Gemini CLI: at a start the
+	base, and at a prompt what the turn adds. Trouble is told in the answer,
+	with exit status 0. *--program* sets the limit on the text, *--have* names
+	the base in the system prompt, and *--part* shares a subagent's long base
+	among _M_ hooks.
+
 *exec* _AGENT_ *--* _COMMAND_...
 	Run _COMMAND_ with the prompt's path in *PRISMFACET_PROMPT*. The path also
 	replaces *{}* where that is a whole argument, the whole value of

@@ -44,6 +44,7 @@ typedef enum {
     PF_OPT_CONTAINING,
     PF_OPT_PROGRAM,
     PF_OPT_HAVE,
+    PF_OPT_PART,
     PF_OPT_COUNT,
 } PfOptionId;
 

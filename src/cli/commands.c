@@ -39,6 +39,7 @@ const PfOption pf_options[] = {
     [PF_OPT_CONTAINING]  = {"containing", "TEXT", "Erase all that holds this text; - reads it from standard input"},
     [PF_OPT_PROGRAM]     = {"program", "NAME", "The program that calls: claude, codex, gemini, opencode or pi"},
     [PF_OPT_HAVE]        = {"have", "HASH", "The base that the program has in its system prompt"},
+    [PF_OPT_PART]        = {"part", "N/M", "Give a subagent part N of a long base, which M hooks share"},
 };
 
 #define RULE (PF_OPT(ROUTER) | PF_OPT(KEY))
@@ -94,7 +95,7 @@ const PfCommand pf_commands[] = {
      pf_run_forget, pf_print_forget, PF_OPT(CONTAINING)},
     {"run", "AGENT -- PROGRAM...", "Run claude, codex, gemini, opencode or pi as an agent", pf_run_program},
     {"hook", "AGENT", "Answer a hook of Claude Code, Codex or Gemini CLI",
-     pf_run_hook, NULL, PF_OPT(PROGRAM) | PF_OPT(HAVE)},
+     pf_run_hook, NULL, PF_OPT(PROGRAM) | PF_OPT(HAVE) | PF_OPT(PART)},
     {"exec", "AGENT -- COMMAND...", "Run a command, with {} as the prompt's path", pf_run_exec},
     {"mcp", "", "Serve the rules commands as MCP tools, over stdio", pf_run_mcp, NULL, PF_OPT(ALLOW)},
     {0},

@@ -8,6 +8,7 @@
 
 #include <stdio.h>
 
+#define PART_HEADING_CHARS 64
 #define REPLACES                                                                               \
     "[prismfacet: these instructions replace all earlier ones from PrismFacet, in the system " \
     "prompt or in this conversation]"
@@ -21,6 +22,7 @@ typedef struct {
     const PfHookInput *input;
     GString *text;       /* for the model */
     GPtrArray *problems; /* for the user */
+    guint64 part, parts; /* as in --part; else both are 1 */
 } Answer;
 
 static void add_paragraph(GString *out, const char *text)
@@ -56,11 +58,11 @@ static void add_base_if_due(Answer *answer, const PfBuild *base)
         pf_given_write(path, base->hash.hex);
 }
 
-/* How many bytes of `text` the program passes on whole. */
-static size_t fitting_bytes(const PfProgram *program, const char *text)
+/* How many bytes of `text` the program passes on whole, after `used` characters. */
+static size_t fitting_bytes(const PfProgram *program, const char *text, size_t used)
 {
     const char *at = text;
-    for (size_t used = 0; *at; at = g_utf8_next_char(at)) {
+    for (; *at; at = g_utf8_next_char(at)) {
         size_t bytes = (size_t)(g_utf8_next_char(at) - at);
         used += program->name ? 1 + (bytes == 4) : bytes;
         if (program->limit && used > program->limit)
@@ -69,11 +71,34 @@ static size_t fitting_bytes(const PfProgram *program, const char *text)
     return (size_t)(at - text);
 }
 
+/* The length of the part that `text` starts with. It ends with a line, unless that wastes half. */
+static size_t part_bytes(const PfProgram *program, const char *text)
+{
+    size_t bytes = fitting_bytes(program, text, PART_HEADING_CHARS);
+    const char *eol = text[bytes] ? memrchr(text + bytes / 2, '\n', bytes - bytes / 2) : NULL;
+    return eol ? (size_t)(eol + 1 - text) : bytes;
+}
+
+/* The last hook gets all that is left, for fit() to judge. */
+static void add_part(Answer *answer, const char *base)
+{
+    const char *start = base;
+    for (guint64 part = 1; part < answer->part && *start; part++)
+        start += part_bytes(answer->program, start);
+    size_t bytes =
+        answer->part < answer->parts ? part_bytes(answer->program, start) : strlen(start);
+    if (bytes && bytes < strlen(base))
+        g_string_printf(answer->text, "[prismfacet: part %u of your instructions]",
+                        (unsigned)answer->part);
+    g_autofree char *text = g_strndup(start, bytes);
+    add_paragraph(answer->text, text);
+}
+
 /* The program would keep only a little of a text that is too long, and tell the user nothing. */
 static void fit(Answer *answer, const PfBuild *build)
 {
     GString *text = answer->text;
-    if (fitting_bytes(answer->program, text->str) == text->len)
+    if (fitting_bytes(answer->program, text->str, 0) == text->len)
         return;
     g_autofree char *self = pf_quoted_self();
     g_autofree char *state = g_shell_quote(answer->call->folders.state);
@@ -84,14 +109,17 @@ static void fit(Answer *answer, const PfBuild *build)
                         self, state, build->hash.hex);
     g_autofree char *valid = g_utf8_make_valid(notice, -1);
     g_string_prepend(text, valid);
-    g_string_truncate(text, fitting_bytes(answer->program, text->str));
+    g_string_truncate(text, fitting_bytes(answer->program, text->str, 0));
     pf_strings_add(answer->problems,
                    "the text for %s is over this program's limit of %s characters for a hook, so "
                    "it is cut; the model is told how to read the rest",
                    build->agent, pf_word_count((int64_t)answer->program->limit).text);
 }
 
-/* Puts `build` on record under the conversation's id. At a start, that is the turn's base. */
+/*
+ * Puts `build` on record under the conversation's id, and notes its problems. At a start it is the
+ * turn's base alone, which does not count as a turn.
+ */
 static void record(Answer *answer, PfPrompt *turn, PfBuild *build)
 {
     pf_auto(PfStamp) stamp = pf_stamp_new(&build->hash, turn->base_changed);
@@ -103,6 +131,10 @@ static void record(Answer *answer, PfPrompt *turn, PfBuild *build)
     reader.program = answer->program->name;
     pf_service_serve(service, prompt, reader);
     pf_service_flush(service, answer->problems);
+    pf_service_problems(service, answer->problems);
+    pf_build_problems(build, answer->problems);
+    if (!build->chars)
+        pf_strings_add(answer->problems, "the prompt of %s is empty", build->agent);
 }
 
 static bool compose(Answer *answer, GError **error)
@@ -118,13 +150,12 @@ static bool compose(Answer *answer, GError **error)
         return false;
     PfBuild *base = turn->build->base;
     PfBuild *build = input->moment == PF_AT_PROMPT ? turn->build : base;
-    pf_service_problems(service, answer->problems);
-    pf_build_problems(build, answer->problems);
-    if (!build->chars)
-        pf_strings_add(answer->problems, "the prompt of %s is empty", agent);
-    record(answer, turn, build);
+    if (answer->part == 1)
+        record(answer, turn, build);
 
-    if (answer->program->wants_whole || input->moment == PF_AT_SUBAGENT_START) {
+    if (input->moment == PF_AT_SUBAGENT_START) {
+        add_part(answer, base->text->str);
+    } else if (answer->program->wants_whole) {
         add_paragraph(answer->text, build->text->str);
     } else {
         add_base_if_due(answer, base);
@@ -153,18 +184,31 @@ static void print_answer(const Answer *answer)
     pf_complain_of(answer->problems);
 }
 
+static bool read_options(Answer *answer, GError **error)
+{
+    const char *name = pf_call_get(answer->call, PF_OPT_PROGRAM);
+    const char *part = pf_call_get(answer->call, PF_OPT_PART);
+    g_auto(GStrv) numbers = g_strsplit(part ? part : "1/1", "/", 2);
+    if (!numbers[1] ||
+        !g_ascii_string_to_unsigned(numbers[1], 10, 1, G_MAXINT, &answer->parts, NULL) ||
+        !g_ascii_string_to_unsigned(numbers[0], 10, 1, answer->parts, &answer->part, NULL))
+        return pf_fail(error, PF_ERROR_USAGE, "--part takes numbers like 2/3, not \"%s\"", part);
+    if (answer->parts > 1 && answer->input->moment != PF_AT_SUBAGENT_START)
+        return pf_fail(error, PF_ERROR_USAGE, "--part is only for SubagentStart");
+    answer->program = name ? pf_program_find(name, error) : &any_program;
+    return answer->program;
+}
+
 cJSON *pf_run_hook(PfCall *call, GError **error)
 {
-    const char *name = pf_call_get(call, PF_OPT_PROGRAM);
     g_autoptr(GError) failure = NULL;
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GPtrArray) problems = pf_strings_new();
     g_auto(PfHookInput) input = {0};
-    Answer answer = {call, &any_program, &input, text, problems};
+    Answer answer = {call, NULL, &input, text, problems};
     pf_auto(PfText) bytes = pf_read_argument("-", PF_MAX_DATA, &failure);
     if (!bytes || !pf_hook_input_parse(&input, bytes, &failure) ||
-        (name && !(answer.program = pf_program_find(name, &failure))) ||
-        !compose(&answer, &failure)) {
+        !read_options(&answer, &failure) || !compose(&answer, &failure)) {
         g_string_printf(text,
                         "[prismfacet: your instructions for this turn are missing. Tell the user "
                         "so before you go on. The cause: %.1000s]",

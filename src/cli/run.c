@@ -3,6 +3,8 @@
 
 #include "base/path.h"
 
+#define CLAUDE_LIMIT 10000
+#define MAX_PARTS 64
 #define HOOK_SCRIPT "hook.sh"
 #define OPENCODE_CONFIG "OPENCODE_CONFIG_CONTENT"
 
@@ -66,7 +68,7 @@ static char *write_hook_script(PfLaunch *launch, GError **error)
     g_autofree char *self = pf_quoted_self();
     g_autofree char *program = g_path_get_basename(launch->argv->pdata[0]);
     g_autoptr(GString) script = g_string_new(NULL);
-    g_string_printf(script, "exec %s hook", self);
+    g_string_printf(script, "exec %s hook \"$@\"", self);
     const char *words[] = {
         "--home", launch->folders->home,  "--state", launch->folders->state, "--program", program,
         "--have", launch->base->hash.hex, "--",      launch->base->agent};
@@ -79,6 +81,13 @@ static char *write_hook_script(PfLaunch *launch, GError **error)
                : NULL;
 }
 
+/* A subagent gets the base only from hooks: enough of them for it to grow while the program runs.
+ */
+static size_t subagent_hooks(const PfBuild *base)
+{
+    return MIN(2 * base->chars / CLAUDE_LIMIT + 2, MAX_PARTS);
+}
+
 bool pf_launch_write_hooks(PfLaunch *launch, const char *name, const char *const *events,
                            GError **error)
 {
@@ -86,14 +95,20 @@ bool pf_launch_write_hooks(PfLaunch *launch, const char *name, const char *const
     if (!script)
         return false;
     g_autofree char *quoted = g_shell_quote(script);
-    g_autofree char *command = g_strconcat(". ", quoted, NULL);
     g_autoptr(cJSON) root = cJSON_CreateObject();
     cJSON *hooks = cJSON_AddObjectToObject(root, "hooks");
     PF_EACH_STRING (event, events) {
         cJSON *group = pf_json_append(cJSON_AddArrayToObject(hooks, event));
-        cJSON *hook = pf_json_append(cJSON_AddArrayToObject(group, "hooks"));
-        pf_json_put(hook, "type", "command");
-        pf_json_put(hook, "command", command);
+        cJSON *list = cJSON_AddArrayToObject(group, "hooks");
+        size_t parts = g_str_equal(event, "SubagentStart") ? subagent_hooks(launch->base) : 1;
+        for (size_t part = 1; part <= parts; part++) {
+            g_autofree char *command =
+                parts > 1 ? g_strdup_printf("sh %s --part %zu/%zu", quoted, part, parts)
+                          : g_strdup_printf("sh %s", quoted);
+            cJSON *hook = pf_json_append(list);
+            pf_json_put(hook, "type", "command");
+            pf_json_put(hook, "command", command);
+        }
     }
     pf_auto(PfText) text = pf_json_print(root, false);
     return pf_launch_write(launch, name, text->str, error);
@@ -187,7 +202,7 @@ static bool prepare_pi(PfLaunch *launch, GError **error)
 }
 
 static const PfProgram programs[] = {
-    {"claude", prepare_claude, .limit = 10000},
+    {"claude", prepare_claude, .limit = CLAUDE_LIMIT},
     {"codex", pf_prepare_codex},
     {"gemini", pf_prepare_gemini},
     {"opencode", prepare_opencode, .wants_whole = true},

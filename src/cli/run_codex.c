@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #define PATIENCE (20 * PF_SECOND)
-#define MAX_ARGUMENT (128 * 1024) /* Linux's limit */
+#define MAX_ARGUMENT (PF_MIB / 8) /* Linux's limit */
 #define INSTRUCTIONS "developer_instructions"
 
 static const char *const events[] = {"SessionStart", "UserPromptSubmit", "SubagentStart"};

@@ -272,6 +272,26 @@ def commands(bench):
 
 
 @scenario
+def hook(bench):
+    site = bench.fleet(workspace="workspace")
+    site.write("workspace/MEMORY.md", "| Project | File |\n|---|---|\n" + "".join(
+        f"| p{n} | p{n}.md |\n" for n in range(20)))
+    site.write("workspace/p7.md", prose(4000, 7))
+    event = json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": "s",
+                        "prompt": "How is p7?"}).encode()
+
+    def call(*argv):
+        return lambda: subprocess.run(argv, env=site.env, input=event, check=True,
+                                      stdout=subprocess.PIPE).stdout
+    cases = {"hook": call(PROGRAM, "hook", "ada"),
+             "node": call("node", HERE / "hook.mjs", site.home, "ada")}
+    assert json.loads(cases["hook"]()) == json.loads(cases["node"]())
+    t = in_turns(cases, 60)
+    row("`hook`, 20 projects", t["hook"] / 1000, "a Node script", t["node"] / 1000, faster=10,
+        unit="ms")
+
+
+@scenario
 def mcp(bench):
     for count, rounds in [(3, 50), (100000, 5)]:
         site = bench.fleet(rules=count)

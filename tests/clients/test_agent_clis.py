@@ -172,4 +172,5 @@ def test_a_subagent_of_claude_code_gets_the_rules(site, model, say, base):
     say(claude(site, model.url).start, "Ask a subagent")
     texts = [strings(request) for request in model.requests]
     subagents = [text for text in texts if "sheep" in text and "Ask a subagent" not in text]
-    assert subagents and all(text.count(base) == 1 for text in subagents)
+    assert subagents and all(text.count(line) == 1 for text in subagents
+                             for line in filter(None, base.splitlines()))

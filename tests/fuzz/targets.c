@@ -1,5 +1,7 @@
 /* libFuzzer targets for the parsing that we wrote. PF_FUZZ_TARGET picks one. */
+#include "base/ids.h"
 #include "base/io.h"
+#include "cli/hook_input.h"
 #include "compose/composer.h"
 #include "compose/registry.h"
 #include "config/members.h"
@@ -206,6 +208,15 @@ static void fuzz_ask(PfText *bytes)
     pf_shares_give_back(fs.draft_bytes, member, share);
 }
 
+static void fuzz_hook(PfText *bytes)
+{
+    g_auto(PfHookInput) input = {0};
+    if (!pf_hook_input_parse(&input, bytes, NULL))
+        return;
+    g_assert_true(!input.session || pf_check_id("session", input.session, NULL));
+    compose(input.turn);
+}
+
 static void fuzz_wire(PfText *bytes)
 {
     pf_autofd int fd = pf_io_memory_file(bytes, NULL);
@@ -271,6 +282,7 @@ static const struct {
     {"includes", fuzz_includes},
     {"turn", fuzz_turn},
     {"ask", fuzz_ask},
+    {"hook", fuzz_hook},
     {"wire", fuzz_wire},
     {"spool", fuzz_spool},
     {"mcp", fuzz_mcp},

@@ -101,6 +101,16 @@ def test_text_that_is_too_long_is_not_cut_in_silence(site, letter):
     assert hook(site, "SessionStart", "ada", "--program", "codex") == (letter * 10001, None)
 
 
+def test_several_hooks_share_a_subagents_long_base(site):
+    lines = [f"Rule {n}." for n in range(2500)]
+    site.write("prompts/a.md", "\n".join(lines))
+    parts = [hook(site, "SubagentStart", "ada", f"--part={n}/4") for n in [1, 2, 3, 4]]
+    assert [line for text, _ in parts for line in text.splitlines()[2:]] == lines
+    assert all(len(text) <= 10000 and not told for text, told in parts)
+    assert "limit" in hook(site, "SubagentStart", "ada", "--part=2/2")[1]
+    assert "2/3" in hook(site, "SubagentStart", "ada", "--part=3/2")[1]
+
+
 @pytest.mark.parametrize("data, cause", [
     ("", "input"), ("[]", "object"), ('{"prompt": "deploy', "input:1:"), ("{}", "hook_event_name"),
     ('{"hook_event_name": "Stop"}', "Stop"), ('{"hook_event_name": "BeforeAgent"}', "prompt"),
