@@ -1,8 +1,11 @@
 #include "compose/matcher.h"
 
+#include "base/text.h"
+
 /* GLib's normaliser is quadratic, so it gets a few characters at a time. */
 #define CHUNK 32
 #define LONGEST_CHUNK 128
+#define BLOCK ((size_t)64) /* bytes that the compiler can test together */
 #define FIRST_BUCKETS 256U
 #define TOKENS_PER_BUCKET 4
 #define BITS_PER_TOKEN 16 /* so that the filter lets 1 in 16 other words through, at the most */
@@ -94,19 +97,51 @@ static void copy_plain(char *plain, const char *text, const char *end)
     *plain = '\0';
 }
 
-/* Appends with ASCII in lower case, and one space for each run of white space. */
+/* It has no branch and no table, so that the compiler can take many bytes at a time. */
+static void copy_lowered(char *restrict to, const char *restrict from, size_t len)
+{
+    for (size_t i = 0; i < len; i++) {
+        uint8_t byte = (uint8_t)from[i];
+        bool is_space = (byte >= '\t') & (byte <= '\r') & (byte != '\v');
+        uint8_t lowered = (uint8_t)(byte - 'A') <= 'Z' - 'A' ? byte + ('a' - 'A') : byte;
+        to[i] = (char)(is_space ? ' ' : lowered);
+    }
+}
+
+/* Appends with ASCII in lower case, and a space for each byte of white space. */
 static void append_lowered(GString *out, const char *text, const char *end)
 {
     size_t len = out->len;
     g_string_set_size(out, len + (size_t)(end - text));
-    bool after_space = !len || out->str[len - 1] == ' ';
-    for (char *to = out->str; text < end; text++) {
-        bool space = g_ascii_isspace(*text);
-        to[len] = (char)(space ? ' ' : *text + (g_ascii_isupper(*text) ? 'a' - 'A' : 0));
-        len += !(space && after_space);
-        after_space = space;
+    copy_lowered(out->str + len, text, (size_t)(end - text));
+}
+
+static bool is_spare_space(const char *at)
+{
+    return (at[0] == ' ') & (at[1] == ' ');
+}
+
+/* Leaves one space of each run, and none at either end. Most blocks need no change. */
+static char *squeeze_spaces(char *text)
+{
+    char *to = g_strstrip(text);
+    const char *from = text;
+    for (const char *end = text + strlen(text); from < end;) {
+        size_t size = MIN(BLOCK, (size_t)(end - from));
+        uint8_t spare = 0;
+        for (size_t i = 0; i < size; i++)
+            spare |= is_spare_space(from + i);
+        if (!spare)
+            to = (char *)memmove(to, from, size) + size;
+        for (size_t i = 0; spare && i < size; i++) {
+            bool kept = !is_spare_space(from + i);
+            *to = from[i];
+            to += kept;
+        }
+        from += size;
     }
-    g_string_truncate(out, len);
+    *to = '\0';
+    return text;
 }
 
 static void append_folded(GString *out, const char *text, const char *end)
@@ -135,24 +170,24 @@ static const char *end_of_chunk(const char *text)
 }
 
 /* Folds a run of ASCII, less a last letter that accents may follow. Returns where it stopped. */
-static const char *append_ascii(GString *out, const char *text)
+static const char *append_ascii(GString *out, const char *text, const char *text_end)
 {
-    const char *end = text;
-    while (*end && is_ascii(end[0]) && is_ascii(end[1]))
-        end++;
+    const char *end = text + pf_ascii_prefix(text, (size_t)(text_end - text));
+    end -= end > text && end < text_end;
     append_lowered(out, text, end);
     return end;
 }
 
 static char *fold(const char *text)
 {
-    GString *out = g_string_sized_new(strlen(text));
-    while (*(text = append_ascii(out, text))) {
+    const char *text_end = text + strlen(text);
+    GString *out = g_string_sized_new((size_t)(text_end - text));
+    while (*(text = append_ascii(out, text, text_end))) {
         const char *end = end_of_chunk(text);
         append_folded(out, text, end);
         text = end;
     }
-    return g_strchomp(g_string_free(out, false));
+    return squeeze_spaces(g_string_free(out, false));
 }
 
 static bool is_unspaced(gunichar c)
@@ -333,6 +368,7 @@ GArray *pf_matcher_find(const PfMatcher *matcher, const char *message)
     g_autofree char *text = fold(matcher->names->len ? message : "");
 
     for (const char *start = text, *next = text; *start; start = next) {
+        start = next += *start == ' '; /* no name starts with one */
         uint64_t hash = take_token(matcher->seed, &next);
         if (!may_begin_name(matcher, hash) || !is_boundary(text, start))
             continue;
