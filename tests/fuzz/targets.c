@@ -112,14 +112,15 @@ static void fuzz_registry(PfText *bytes)
         require_text(registry->files->pdata[g_array_index(rows, guint, i)]);
 }
 
+static const char chat_layout[] = "{\"base\": [{\"section\": \"rules\"}], \"turn\": ["
+                                  "{\"section\": \"history\"}, {\"section\": \"memory\"},"
+                                  "{\"section\": \"summary\"}, {\"section\": \"input\"}]}";
+
 /* The home is the current folder, and is the only root, so no include can read beyond it. */
 static void compose(const PfTurn *turn)
 {
-    static const char sections[] = "{\"base\": [{\"section\": \"rules\"}], \"turn\": ["
-                                   "{\"section\": \"history\"}, {\"section\": \"memory\"},"
-                                   "{\"section\": \"summary\"}, {\"section\": \"input\"}]}";
     g_autofree char *home = realpath(".", NULL);
-    pf_auto(PfText) source = pf_text_new(sections, strlen(sections));
+    pf_auto(PfText) source = pf_text_new(chat_layout, strlen(chat_layout));
     pf_auto(PfLayout) layout = pf_layout_parse("f", source, NULL);
     pf_auto(PfSources) sources = pf_sources_new(false);
     pf_auto(PfInputs) inputs = pf_inputs_new(sources);
@@ -162,6 +163,20 @@ static void fuzz_turn(PfText *bytes)
         compose(turn);
 }
 
+static PfService *chat_service(void)
+{
+    g_autofree char *home = g_canonicalize_filename("ask-home", NULL);
+    g_autofree char *state = g_canonicalize_filename("ask-state", NULL);
+    g_mkdir_with_parents(home, 0700);
+    g_file_set_contents("ask-home/rules.json", "{}", -1, NULL);
+    g_file_set_contents("ask-home/chat.json", chat_layout, -1, NULL);
+    g_file_set_contents("ask-home/prismfacet.json", "{\"layout\": \"chat.json\"}", -1, NULL);
+    PfService *service = pf_service_new(&(PfFolders){home, state}, (PfServiceOptions){0});
+    pf_auto(PfPrompt) prompt = pf_service_prompt(service, "ada", NULL);
+    g_assert_nonnull(prompt);
+    return service;
+}
+
 /* Reads all that is due, `size` bytes at a time. Each line must be an answer or an error. */
 static void read_answers(PfAsk *ask, size_t size)
 {
@@ -183,14 +198,8 @@ static void read_answers(PfAsk *ask, size_t size)
 static void fuzz_ask(PfText *bytes)
 {
     static PfFs fs;
-    if (!fs.service) {
-        g_autofree char *home = g_canonicalize_filename("ask-home", NULL);
-        g_autofree char *state = g_canonicalize_filename("ask-state", NULL);
-        g_mkdir_with_parents(home, 0700);
-        g_assert_true(g_file_set_contents("ask-home/rules.json", "{}", -1, NULL));
-        fs.service = pf_service_new(&(PfFolders){home, state}, (PfServiceOptions){0});
-        fs.draft_bytes = pf_shares_new(PF_MIB);
-    }
+    if (!fs.service)
+        fs = (PfFs){chat_service(), .draft_bytes = pf_shares_new(PF_MIB)};
     uid_t member = geteuid() + 1;
     PfAsk *ask = pf_ask_open(&(PfPlace){&fs, member, getpid()}, O_RDWR, NULL);
     size_t size = 1 + (uint8_t)*bytes->str;
