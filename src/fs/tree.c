@@ -80,8 +80,7 @@ const PfKindInfo pf_kinds[] = {
     [PF_KIND_RECORDS]      = {PF_KIND_AGENT,    FOLDER(0550),  "prompts", .list = pf_list_records},
     [PF_KIND_RECORD]       = {PF_KIND_RECORDS,  REGULAR(0440), NULL, pf_view_records,
                               .stream = pf_stream_records, .accepts = pf_is_record_name},
-    [PF_KIND_ASK]          = {PF_KIND_CONTROL,  REGULAR(0660), "ask", pf_view_nothing,
-                              .one_node = true},
+    [PF_KIND_ASK]          = {PF_KIND_CONTROL,  REGULAR(0660), "ask", pf_view_ask},
 };
 /* clang-format on */
 

@@ -130,6 +130,13 @@ PfVersion *pf_view_nothing(const PfPlace *place, GError **error)
     return pf_version_new(pf_text_new("", 0));
 }
 
+/* A WRITE holds its node's lock, also while it is queued, so each user gets a node of their own. */
+PfVersion *pf_view_ask(const PfPlace *place, GError **error)
+{
+    return pf_version_take((PfVersion){
+        pf_text_new("", 0), .digest = pf_digest((const char *)&place->uid, sizeof place->uid)});
+}
+
 static bool reload(PfDraft *draft, PfMoment moment, GError **error)
 {
     return moment != PF_AT_WRITE || pf_service_reload_routers(draft->place.fs->service, error);

@@ -7,8 +7,10 @@ import os
 import random
 import re
 import shutil
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import dropins
 import pytest
@@ -208,11 +210,17 @@ def test_callers_of_one_session_never_get_each_others_prompt(ask, connect):
         list(pool.map(talk, "abcd", [connect() for _ in range(4)]))
 
 
-def test_a_slow_build_holds_up_neither_its_write_nor_another_descriptor(site, connect):
+@pytest.fixture
+def flag(site):
+    """The agent slowpoke's prompt is not built until this file exists."""
     dropins.prepare(site)
     flag = site.folder / "go"
     dropins.drop_in(site, "sh", f"""case $(cat) in *slowpoke*)
         until [ -e {flag} ]; do sleep 0.01; done;; esac; echo red""")
+    return flag
+
+
+def test_a_slow_build_holds_up_neither_its_write_nor_another_descriptor(flag, connect):
     slow, quick = connect(), connect()
     slow.write(line({"agent": "slowpoke"}))
     slow.write(line(ADA))
@@ -266,6 +274,25 @@ except OSError as error: print(errno.errorcode[error.errno])"""
     assert filled.startswith('10 {"error":"requests and unread') and filled.endswith("ENOSPC\n")
     assert "base" in connect()(ADA)
     wait_until(lambda: as_member(site, fill) == filled, what="the share to be given back")
+
+
+@pytest.mark.root
+def test_a_members_write_that_must_wait_its_turn_holds_up_no_other_user(site, flag, connect):
+    site.folder.chmod(0o755)
+    site.mount("--allow-group", str(GROUP))
+    ask = connect()
+    flood = """
+for count, fd in enumerate([connect() for _ in range(65)], 1):
+    print(count, flush=True)
+    os.write(fd, b'{"agent": "slowpoke"}\\n')
+os._exit(0)"""
+    with subprocess.Popen([sys.executable, "-c", AS_MEMBER + flood], env={"M": site.mnt}, cwd="/",
+                          stdout=subprocess.PIPE, **User(site, 64001, [GROUP]).identity) as member:
+        assert b"65\n" in member.stdout
+        wait_until(lambda: ") R" not in Path(f"/proc/{member.pid}/stat").read_text())
+        assert ask(ADA)["problems"] == []
+        assert member.poll() is None
+        flag.touch()
 
 
 @pytest.mark.parametrize("language, command", [
