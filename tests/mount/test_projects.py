@@ -214,7 +214,7 @@ def test_an_unsafe_project_path_leaves_a_marker_and_explain_says_why(site, path,
     text = site.turn("ada", "s", "Atlas")
     assert text == f"Base.\n\n{markers(text)[0]}\n" and str(site.home) not in text
     assert noted(site, "Atlas")["status"] == "marker"
-    assert reason in site.read("ada/sessions/s", "explain.txt")
+    assert reason in " ".join(site.read("ada/sessions/s", "explain.txt").split())
     assert site.status()["healthy"]
 
 
