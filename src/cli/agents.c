@@ -1,6 +1,7 @@
 /* agents: the fleet at a glance, or those who get one file. */
 #include "base/path.h"
 #include "cli/cli.h"
+#include "cli/readers.h"
 #include "history/served.h"
 #include "service/fleet.h"
 #include "service/trials.h"
@@ -8,11 +9,14 @@
 
 #include <stdlib.h>
 
+#define READERS_SHOWN 3
+
 typedef struct {
     const char *path;     /* of the file to look for */
     const char *real;     /* NULL for a file that does not exist, which a rule can still name */
     GPtrArray *stand_ins; /* the real path of each that a trial has for the file */
     GHashTable *served;
+    GHashTable *readers;
     cJSON *agents;
 } Listing;
 
@@ -78,6 +82,15 @@ static GPtrArray *rules_naming(PfCall *call, const char *path, const char *real)
     return names;
 }
 
+static void put_readers(cJSON *item, const cJSON *readers, const PfBuild *build)
+{
+    cJSON *list = readers ? cJSON_Duplicate(readers, true) : cJSON_CreateArray();
+    for (cJSON *reader = list->child; reader; reader = reader->next)
+        cJSON_AddBoolToObject(reader, "current",
+                              g_str_equal(pf_json_string(reader, "promptHash"), build->hash.hex));
+    cJSON_AddItemToObject(item, "readers", list);
+}
+
 static void describe_agent(const PfBuild *build, const GPtrArray *turns, void *data)
 {
     Listing *listing = data;
@@ -92,6 +105,7 @@ static void describe_agent(const PfBuild *build, const GPtrArray *turns, void *d
                 !served                                ? "never"
                 : g_str_equal(served, build->hash.hex) ? "current"
                                                        : "outdated");
+    put_readers(item, g_hash_table_lookup(listing->readers, build->agent), build);
     g_autoptr(GPtrArray) problems = pf_strings_new();
     pf_build_problems(build, problems);
     pf_json_put_strings(item, "problems", problems);
@@ -122,7 +136,8 @@ cJSON *pf_run_agents(PfCall *call, GError **error)
     pf_service_problems(call->service, problems);
     pf_service_flush(call->service, problems);
     g_autoptr(GHashTable) served = pf_history_served_hashes(pf_service_history(call->service));
-    Listing listing = {path, real, stand_ins, served, list};
+    g_autoptr(GHashTable) readers = pf_history_readers(pf_service_history(call->service));
+    Listing listing = {path, real, stand_ins, served, readers, list};
     PfFleetPass pass = {file ? uses : NULL, describe_agent, &listing, pf_progress};
     if (!pf_service_visit_fleet(call->service, pass, problems, error))
         return NULL;
@@ -143,11 +158,27 @@ static void print_turns(PfReport *out, const cJSON *agents)
     pf_report_list(out, PF_BOLD, "Only in turns with", lines);
 }
 
+/* The latest few. One whose prompt is not as the READ column says is marked. */
+static void print_readers(PfReport *out, const cJSON *readers, bool current)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    const cJSON *reader = readers->child;
+    for (int i = 0; reader && i < READERS_SHOWN; i++, reader = reader->next) {
+        g_autofree char *name = pf_describe_reader(reader);
+        bool differs = pf_json_flag(reader, "current") != current;
+        g_string_append_printf(text, "%s%s%s", i ? ", " : "", name,
+                               !differs  ? ""
+                               : current ? " outdated"
+                                         : " current");
+    }
+    pf_report_cell(out, PF_PLAIN, "%s%s", text->str, reader ? " and others" : "");
+}
+
 void pf_print_agents(PfReport *out, const cJSON *report)
 {
     const cJSON *agents = pf_json_get(report, "agents");
     const cJSON *agent;
-    pf_report_table(out, "lrrlll", "AGENT CHARS ~TOKENS HASH READ PROBLEMS");
+    pf_report_table(out, "lrrllll", "AGENT CHARS ~TOKENS HASH READ BY PROBLEMS");
     cJSON_ArrayForEach (agent, agents) {
         const char *read = pf_json_string(agent, "read");
         int problems = cJSON_GetArraySize(pf_json_get(agent, "problems"));
@@ -157,6 +188,7 @@ void pf_print_agents(PfReport *out, const cJSON *report)
                        pf_word_count(pf_json_int(agent, "estimatedTokens")).text);
         pf_report_cell(out, PF_DIM, "%.12s", pf_json_string(agent, "promptHash"));
         pf_report_cell(out, g_str_equal(read, "current") ? PF_GOOD : PF_WARN, "%s", read);
+        print_readers(out, pf_json_get(agent, "readers"), g_str_equal(read, "current"));
         pf_report_cell(out, PF_BAD, "%s", problems ? pf_word_count(problems).text : "");
     }
     pf_report_table_end(out);

@@ -1,5 +1,6 @@
 /* The commands over the record of served prompts. */
 #include "cli/cli.h"
+#include "cli/readers.h"
 
 #define LOG_ENTRIES 50
 
@@ -93,13 +94,20 @@ static void print_time_and_hash(PfReport *out, const cJSON *record)
     pf_report_cell(out, PF_ACCENT, "%.12s", pf_json_string(record, "promptHash"));
 }
 
+static void print_reader(PfReport *out, const cJSON *record)
+{
+    g_autofree char *reader = pf_describe_reader(record);
+    pf_report_cell(out, PF_PLAIN, "%s", reader);
+}
+
 static void print_fleet(PfReport *out, const cJSON *records, const cJSON *agents)
 {
     const cJSON *record;
-    pf_report_table(out, "lll", "TIME HASH AGENT");
+    pf_report_table(out, "llll", "TIME HASH READER AGENT");
     cJSON_ArrayForEach (record, records) {
         const char *session = pf_json_string(record, "session");
         print_time_and_hash(out, record);
+        print_reader(out, record);
         pf_report_cell(out, PF_PLAIN, "%s%s%s", pf_json_string(record, "agent"),
                        session ? ", turn in " : "", session ? session : "");
     }
@@ -116,7 +124,7 @@ static void print_agent(PfReport *out, const cJSON *records)
 {
     const cJSON *record;
     const cJSON *before = NULL;
-    pf_report_table(out, "llrl", "TIME HASH BYTES CHANGE");
+    pf_report_table(out, "llrll", "TIME HASH BYTES READER CHANGE");
     cJSON_ArrayForEach (record, records) {
         const cJSON *sources = pf_json_get(record, "sourceDigest");
         const char *session = pf_json_string(record, "session");
@@ -130,6 +138,7 @@ static void print_agent(PfReport *out, const cJSON *records)
         before = session ? before : sources;
         print_time_and_hash(out, record);
         pf_report_cell(out, PF_PLAIN, "%s", pf_word_count(pf_json_int(record, "bytes")).text);
+        print_reader(out, record);
         pf_report_cell(out, session ? PF_DIM : PF_PLAIN, "%s", note->str);
     }
     pf_report_table_end(out);
@@ -171,17 +180,15 @@ cJSON *pf_run_show(PfCall *call, GError **error)
 static PfText *earlier_text(PfHistory *history, const char *agent, PfText *now, GError **error)
 {
     PfDigest hash = pf_digest(now->str, now->len);
-    g_autoptr(cJSON) records =
-        pf_history_list(history, (PfSelection){agent, PF_NO_SESSION, PF_ANY_USER}, 2, error);
-    if (!records)
+    if (!pf_history_settle(history, error))
         return NULL;
     PfServed served = pf_history_served(history, agent);
     if (!served.since_ms)
         return pf_fail_null(error, PF_ERROR_NOT_FOUND, "no prompt of %s is on record", agent);
-    const char *earlier = served.hash.hex;
-    for (int i = cJSON_GetArraySize(records); i > 0 && g_str_equal(earlier, hash.hex); i--)
-        earlier = pf_json_string(cJSON_GetArrayItem(records, i - 1), "promptHash");
-    return g_str_equal(earlier, hash.hex) ? pf_ref(now) : pf_history_text(history, earlier, error);
+    PfDigest earlier = g_str_equal(served.hash.hex, hash.hex)
+                           ? pf_history_other_prompt(history, agent, hash.hex)
+                           : served.hash;
+    return *earlier.hex ? pf_history_text(history, earlier.hex, error) : pf_ref(now);
 }
 
 static PfText *current_text(PfCall *call, GError **error)

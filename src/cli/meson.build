@@ -24,6 +24,7 @@ cli_sources = files(
   'openclaw_check.c',
   'openclaw_command.c',
   'output.c',
+  'readers.c',
   'render.c',
   'rendered.c',
   'restore.c',

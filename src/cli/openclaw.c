@@ -5,10 +5,12 @@
 #include "cli/settingsfile.h"
 
 #define SERVER_NAME "prompt-rules"
+#define STICKY_TURNS "5"
 
 typedef struct {
     const cJSON *agents;
     GPtrArray *notes;
+    bool is_new; /* the home has no settings file yet */
 } Merge;
 
 static cJSON *child(cJSON *object, const char *key)
@@ -50,6 +52,8 @@ static void merge_agent(GString *text, const PfSettings *settings, const cJSON *
 static bool merge_agents(GString *text, const PfSettings *settings, void *data, GError **error)
 {
     const Merge *merge = data;
+    if (merge->is_new)
+        pf_json_edit(text, (const char *[]){"stickyTurns", NULL}, STICKY_TURNS);
     for (const cJSON *agent = merge->agents->child; agent; agent = agent->next)
         merge_agent(text, settings, agent, merge->notes);
     return true;
@@ -146,8 +150,9 @@ static cJSON *make_patch(const PfCall *call, const cJSON *plugins, const cJSON *
 bool pf_openclaw_set_up(PfCall *call, const cJSON *agents, cJSON *report, GError **error)
 {
     g_autoptr(GPtrArray) notes = pf_strings_new();
-    if (!pf_edit_settings(call, merge_agents, &(Merge){agents, notes}, error) ||
-        !pf_openclaw_remember(call, error))
+    g_autofree char *path = pf_path_expand(call->folders.home, PF_SETTINGS_FILE);
+    Merge merge = {agents, notes, !g_file_test(path, G_FILE_TEST_EXISTS)};
+    if (!pf_edit_settings(call, merge_agents, &merge, error) || !pf_openclaw_remember(call, error))
         return false;
     g_autoptr(cJSON) plugins = pf_openclaw_get("plugins", error);
     g_autoptr(cJSON) mcp = plugins ? pf_openclaw_get("mcp", error) : NULL;

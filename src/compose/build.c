@@ -67,6 +67,7 @@ static void build_clear(void *data)
     g_ptr_array_unref(build->problems);
     g_free(build->over_budget);
     g_hash_table_unref(build->used);
+    pf_unref(build->topics);
     pf_unref(build->text);
 }
 
@@ -198,6 +199,14 @@ void pf_build_problems(const PfBuild *build, GPtrArray *problems)
         pf_strings_add(problems, "%s", build->over_budget);
 }
 
+static void put_conversation(const PfBuild *build, cJSON *json)
+{
+    if (build->base && build->base->earlier)
+        pf_json_put(json, "earlierBase", build->base->hash.hex);
+    if (build->topics)
+        cJSON_AddItemToObject(json, "carried", cJSON_Duplicate(build->topics->carried, true));
+}
+
 cJSON *pf_build_to_json(const PfBuild *build)
 {
     cJSON *json = cJSON_CreateObject();
@@ -211,6 +220,7 @@ cJSON *pf_build_to_json(const PfBuild *build)
     pf_json_put_int(json, "chars", (int64_t)build->chars);
     pf_json_put_int(json, "estimatedTokens", (int64_t)pf_estimate_tokens(build->chars));
     pf_build_put_trials(build, json);
+    put_conversation(build, json);
     pf_json_put_strings(json, "problems", problems);
     add_routes(cJSON_AddArrayToObject(json, "routers"), build);
     add_parts(cJSON_AddArrayToObject(json, "parts"), build, &(Cursor){build->text->str, 0, 1});

@@ -4,6 +4,7 @@
 #include "base/digest.h"
 #include "base/json.h"
 #include "compose/layout.h"
+#include "compose/topics.h"
 #include "rules/route.h"
 #include "source/file.h"
 
@@ -48,6 +49,8 @@ struct PfBuild {
     GPtrArray *problems; /* with its files and routers */
     char *over_budget;   /* one more problem, or NULL: it is longer than maxChars */
     GHashTable *used;    /* the real path of each file in the prompt, and a key for each marker */
+    PfTopics *topics;    /* NULL unless it is a turn whose mentions stay in force */
+    bool earlier;        /* a base that a conversation has kept, and no longer the agent's */
     PfText *text;
     size_t chars;
     PfDigest hash;

@@ -2,6 +2,7 @@
 #include "compose/composer.h"
 
 #include "compose/markdown.h"
+#include "compose/message.h"
 #include "source/decode.h"
 
 static PfPart *add_fenced(PfComposer *composer, const PfSection *section, const char *name,
@@ -34,10 +35,10 @@ void pf_add_history(PfComposer *composer, const PfSection *section)
         if (left-- > window)
             continue;
         /* The role is chat text too, and stands outside the fence. */
-        const char *role = pf_json_string(message, "role");
+        const char *role = pf_message_role(message);
         role = pf_is_word(role, "._-") ? role : "other";
         g_autofree char *heading = g_strconcat("Chat history: ", role, NULL);
-        const char *content = pf_json_string(message, "content");
+        g_autofree char *content = pf_message_text(message);
         add_fenced(composer, section, role, heading, content)->optional = true;
     }
 }

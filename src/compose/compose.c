@@ -107,6 +107,14 @@ static bool assemble(PfComposer *composer, GError **error)
     return true;
 }
 
+static void mark_amnesia(PfBuild *build, const char *why)
+{
+    PfPart *part = pf_build_add_part(build, PF_SECTION_RULES, "earlier turns");
+    pf_part_mark(part, "what earlier turns put in force may be missing");
+    pf_part_note(part, PF_PART_MARKER, "%s", why);
+    pf_strings_add(build->problems, "a conversation's past cannot be read: %s", why);
+}
+
 PfBuild *pf_compose(const PfRecipe *recipe, GError **error)
 {
     pf_auto(PfBuild) build =
@@ -116,6 +124,9 @@ PfBuild *pf_compose(const PfRecipe *recipe, GError **error)
         composer.workspace = pf_inputs_read(recipe->inputs, recipe->workspace, PF_READ_PLACE)->real;
     PF_EACH (PfRoute, route, recipe->routes)
         g_ptr_array_add(build->routes, pf_ref(route));
+    build->topics = pf_ref(recipe->topics);
+    if (recipe->amnesia)
+        mark_amnesia(build, recipe->amnesia);
 
     const GPtrArray *sections = recipe->turn ? recipe->layout->turn : recipe->layout->base;
     PF_EACH (PfSection, section, sections)

@@ -26,6 +26,8 @@ typedef struct {
     GArray *choices;   /* of PfChoice: what becomes of each entry */
     PfBuild *base;     /* for a turn */
     const PfTurn *turn;
+    PfTopics *topics;        /* NULL unless mentions stay in force */
+    const char *amnesia;     /* why the conversation's past could not be read, or NULL */
     const GPtrArray *trials; /* of PfTrial, or NULL; the first with a stand-in for a file wins */
 } PfRecipe;
 

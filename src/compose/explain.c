@@ -90,6 +90,18 @@ static void explain_front_matter(PfReport *report, const cJSON *part)
     }
 }
 
+static void explain_conversation(PfReport *report, const cJSON *build)
+{
+    if (pf_json_string(build, "earlierBase"))
+        pf_report_line(report, PF_ACCENT,
+                       "base %.12s, which this conversation keeps; the agent's has changed since",
+                       pf_json_string(build, "earlierBase"));
+    const cJSON *topic;
+    cJSON_ArrayForEach (topic, pf_json_get(build, "carried"))
+        pf_report_line(report, PF_ACCENT, "carried over: %s, from %s ago", topic->string,
+                       pf_word_plural(topic->valueint, "turn").text);
+}
+
 void pf_explain(PfReport *report, const cJSON *build)
 {
     const cJSON *parts = pf_json_get(build, "parts");
@@ -104,6 +116,7 @@ void pf_explain(PfReport *report, const cJSON *build)
     g_autofree char *trials = pf_report_join(pf_json_get(build, "trials"));
     if (*trials)
         pf_report_line(report, PF_ACCENT, "trials: %s", trials);
+    explain_conversation(report, build);
     explain_routers(report, pf_json_get(build, "routers"));
 
     pf_report_table(report, "rrlll", "LINES CHARS SIZE PART FILE");

@@ -1,5 +1,6 @@
 #include "compose/turn.h"
 
+#include "compose/message.h"
 #include "source/decode.h"
 
 static cJSON_bool is_each(const cJSON *parent, cJSON_bool (*fits)(const cJSON *))
@@ -15,14 +16,9 @@ static cJSON_bool is_string_list(const cJSON *node)
     return cJSON_IsArray(node) && is_each(node, cJSON_IsString);
 }
 
-static cJSON_bool is_chat_message(const cJSON *node)
-{
-    return cJSON_IsObject(node) && pf_json_string(node, "role") && pf_json_string(node, "content");
-}
-
 static cJSON_bool is_history(const cJSON *node)
 {
-    return cJSON_IsArray(node) && is_each(node, is_chat_message);
+    return cJSON_IsArray(node) && is_each(node, pf_is_message);
 }
 
 static cJSON_bool is_context_value(const cJSON *node)
@@ -41,7 +37,9 @@ static const struct {
     const char *expected;
 } fields[] = {
     {"message", cJSON_IsString, "a string"},
-    {"history", is_history, "a list of objects with the strings \"role\" and \"content\""},
+    {"history", is_history,
+     "a list of messages, each with a \"role\" and a \"content\" that is a string, null or a list "
+     "of blocks,"},
     {"summary", cJSON_IsString, "a string"},
     {"memory", is_string_list, "a list of strings"},
     {"workspace", cJSON_IsString, "a path"},

@@ -7,7 +7,7 @@
 typedef struct {
     cJSON *root; /* the whole turn, which holds the rest */
     const char *message;
-    const cJSON *history; /* of objects with the strings "role" and "content" */
+    const cJSON *history; /* of messages: see message.h */
     const char *summary;
     const cJSON *memory; /* of strings */
     const char *workspace;

@@ -196,6 +196,8 @@ void pf_add_projects(PfComposer *composer, const PfSection *section)
                      "it has no table with rows under Project and File");
 
     g_autoptr(GArray) rows = pf_matcher_find(registry->matcher, composer->recipe->turn->message);
+    /* Those that are carried over come last, so they are the first to go past a limit. */
+    pf_topics_carry(composer->recipe->topics, PF_TOPIC_PROJECT, registry->names, rows);
     guint done = 0;
     for (size_t bytes = 0; done < MIN(rows->len, MAX_PROJECTS) && bytes < MAX_PROJECT_BYTES;
          done++) {

@@ -17,7 +17,8 @@ struct Setting {
     int64_t least;        /* a number's lowest value, or a string's shortest length */
 };
 
-static Reader read_string, read_number, read_paths, read_routers, read_agents, read_fields;
+static Reader read_string, read_number, read_paths, read_routers, read_agents, read_fields,
+    read_session_base;
 
 /* An agent can have the first rows for itself, and only an agent has the very first. */
 #define AGENT_SETTINGS 4
@@ -38,6 +39,8 @@ static const Setting settings_table[] = {
     {"separator", read_string, FIELD(separator), "\"\\n\\n\"", 0},
     {"maxFileChars", read_number, FIELD(max_file_chars), "20000", 32}, /* a marker must fit */
     {"historyWindow", read_number, FIELD(history_window), "20", 0},
+    {"stickyTurns", read_number, FIELD(sticky_turns), "0", 0},
+    {"sessionBase", read_session_base, FIELD(keeps_first_base), "\"current\"", 0},
     {"keepDays", read_number, FIELD(keep_days), "30", 1},
     {"keepMiB", read_number, FIELD(keep_mib), "256", 1},
 };
@@ -63,6 +66,16 @@ static bool read_number(const PfJson *json, const cJSON *node, const Setting *se
                             (int)setting->least, INT_MAX, setting->key);
     *(int64_t *)field = node->valueint;
     return true;
+}
+
+static bool read_session_base(const PfJson *json, const cJSON *node, const Setting *setting,
+                              void *field, GError **error)
+{
+    const char *value = cJSON_IsString(node) ? node->valuestring : "";
+    *(bool *)field = g_str_equal(value, "first");
+    return *(bool *)field || g_str_equal(value, "current") ||
+           pf_json_fail(json, node, error, "expected \"current\" or \"first\" for \"%s\"",
+                        setting->key);
 }
 
 static bool read_paths(const PfJson *json, const cJSON *node, const Setting *setting, void *field,

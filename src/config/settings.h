@@ -30,6 +30,8 @@ typedef struct {
     char *separator;
     int64_t max_file_chars;
     int64_t history_window;
+    int64_t sticky_turns;
+    bool keeps_first_base; /* "sessionBase": "first" */
     int64_t keep_days;
     int64_t keep_mib;
 } PfSettings;

@@ -97,6 +97,8 @@ static void history_clear(void *data)
 {
     PfHistory *history = data;
     pf_unref(history->db);
+    pf_unref(history->conversations);
+    g_free(history->conversations_path);
     pf_unref(history->spool);
     pf_unref(history->old_spool);
     pf_unref(history->version_spool);
@@ -124,6 +126,7 @@ PfHistory *pf_history_new(const char *folder)
     history->begun_lines = pf_lru_new(BEGUN_LINES_BYTES);
     history->bases = pf_table_new(NULL);
     history->unchecked = INT64_MAX / 2;
+    pf_conversations_open(history);
     return history;
 }
 
@@ -131,12 +134,14 @@ void pf_history_tidy(PfHistory *history)
 {
     pf_history_settle(history, NULL);
     pf_retention_tidy(history);
+    pf_conversations_tidy(history);
 }
 
 void pf_history_problems(PfHistory *history, GPtrArray *problems)
 {
     pf_history_settle(history, NULL);
     pf_db_problems(history->db, problems);
+    pf_db_problems(history->conversations, problems);
     int64_t needed = history->needed_mib;
     if (needed)
         pf_strings_add(problems,
@@ -159,7 +164,8 @@ bool pf_history_forget(PfHistory *history, const char *agent, const char *sessio
     pf_db_run(db, "DELETE FROM records WHERE agent = ? AND session = ?", "ss", agent, session);
     *count = pf_db_changed(db);
     /* Even with no record left, since evicted turns can linger in free pages. */
-    if (!pf_db_end(db, error) || !pf_db_scrub(db, error))
+    if (!pf_db_end(db, error) || !pf_db_scrub(db, error) ||
+        !pf_conversations_forget(history, agent, session, error))
         return false;
     g_autoptr(GPtrArray) corrupt = pf_db_set_aside(db);
     return !corrupt->len || pf_fail(error, PF_ERROR_FAILED,

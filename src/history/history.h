@@ -15,6 +15,9 @@ void pf_history_set_limits(PfHistory *history, int64_t days, int64_t mib);
 
 #define PF_NO_SESSION "" /* the session of a base prompt's record */
 
+#define PF_EARLIER_BASE (-1) /* `base_changed` of a base that only a conversation still has */
+#define PF_MAX_READERS 16    /* that are named for one user and one unchanged prompt */
+
 /* All is borrowed. Outside a turn, the base is the prompt itself. */
 typedef struct {
     const char *agent;
@@ -31,7 +34,10 @@ typedef struct {
     uint64_t forget_mark; /* from when a session's turn was written, or 0 */
 } PfRecord;
 
-/* Records every turn, but another prompt only if it differs from the agent's last. */
+/*
+ * Records every turn, but an agent's unchanged prompt only once for each reader that `details`
+ * names. Past PF_MAX_READERS, one last record with the program "(others)" stands for the rest.
+ */
 bool pf_history_add(PfHistory *history, const PfRecord *record);
 /* Moves the latest records into the database. Each query does so itself, except
  * pf_history_served(). */
@@ -76,6 +82,8 @@ cJSON *pf_history_search(PfHistory *history, PfSearch search, GPtrArray *agents,
 GPtrArray *pf_history_sessions(PfHistory *history, PfSelection selection, GError **error);
 /* The agents whose latest record has `trial` among the "trials" of its details, sorted. */
 GPtrArray *pf_history_trial_readers(PfHistory *history, const char *trial, GError **error);
+/* The hash of the agent's latest base prompt other than `hash`. Empty if it has none. */
+PfDigest pf_history_other_prompt(PfHistory *history, const char *agent, const char *hash);
 /* The one prompt whose hash starts with `prefix`. */
 PfText *pf_history_text(PfHistory *history, const char *prefix, GError **error);
 
@@ -104,6 +112,8 @@ PfText *pf_export_read(PfExport *export, uint64_t offset, size_t size, GError **
 
 /* A turn that carries this mark stays off the record if its session is forgotten later. Never 0. */
 uint64_t pf_history_forget_mark(const PfHistory *history);
+/* Whether the turn of `record` was written before a forget that covers it. */
+bool pf_forgotten_has(const PfHistory *history, const PfRecord *record);
 /* Erases a conversation from the disk, and says how many records it had. */
 bool pf_history_forget(PfHistory *history, const char *agent, const char *session, int64_t *count,
                        GError **error);

@@ -56,12 +56,25 @@ static int64_t store_prompt(PfHistory *history, const PfRecord *record)
                       store_text(history, record->base_hash, base, 0, 0), record->base_len - 1);
 }
 
-static bool is_latest(PfDb *db, const PfRecord *record)
+#define TRIALS_IN(json) "iif(json_valid(" json "), json_extract(" json ", '$.trials'), NULL)"
+
+/* Counts the user's records since the agent's prompt, or its trials, became those of `record`. */
+static int64_t count_readers(PfDb *db, const PfRecord *record, bool *has_this_one)
 {
-    return pf_db_run(db,
-                     "SELECT hash = ? AND details IS ? FROM records JOIN texts ON texts.id = text"
-                     "  WHERE agent = ? AND session = '' ORDER BY records.id DESC LIMIT 1",
-                     "sss", record->hash, record->details, record->agent);
+    sqlite3_stmt *row =
+        pf_db_query(db,
+                    "SELECT count(*), total(details IS ?3) FROM records"
+                    " WHERE agent = ?1 AND session = '' AND uid = ?4 AND id > coalesce(("
+                    "  SELECT records.id FROM records JOIN texts ON texts.id = text"
+                    "  WHERE agent = ?1 AND session = ''"
+                    "  AND (hash != ?2 OR " TRIALS_IN("details") " IS NOT " TRIALS_IN(
+                        "?3") ")"
+                              "  ORDER BY records.id DESC LIMIT 1), 0)",
+                    "sssi", record->agent, record->hash, record->details, (int64_t)record->uid);
+    if (!pf_db_step(db, row))
+        return 0;
+    *has_this_one = sqlite3_column_int(row, 1);
+    return sqlite3_column_int64(row, 0);
 }
 
 static void insert(PfHistory *history, const PfRecord *record)
@@ -86,22 +99,47 @@ static void insert(PfHistory *history, const PfRecord *record)
               record->details);
 }
 
+static bool store_base(PfHistory *history, PfRecord record)
+{
+    bool is_there = false;
+    int64_t readers = count_readers(history->db, &record, &is_there);
+    if (is_there || readers > PF_MAX_READERS)
+        return false;
+    g_autoptr(cJSON) details = readers == PF_MAX_READERS ? cJSON_Parse(record.details) : NULL;
+    if (pf_json_get(details, "program"))
+        cJSON_ReplaceItemInObjectCaseSensitive(details, "program", cJSON_CreateString("(others)"));
+    g_autofree char *of_others = cJSON_PrintUnformatted(details);
+    record.details = of_others ? of_others : record.details;
+    insert(history, &record);
+    return true;
+}
+
+/* A conversation's earlier base does not replace the one that the agent was last served. */
+static void note_served(PfDb *db, const PfRecord *record)
+{
+    if (record->base_changed == PF_EARLIER_BASE)
+        pf_db_run(db,
+                  "INSERT INTO served VALUES (?1, ?2, ?3, ?3 * 1000, ?3, NULL)"
+                  "  ON CONFLICT DO UPDATE SET last_read = max(last_read, ?3)",
+                  "ssi", record->agent, record->base_hash, record->time_ms);
+    else
+        pf_db_run(db,
+                  "INSERT INTO served VALUES (?1, ?2, ?3, ?4, ?3, NULL) ON CONFLICT DO UPDATE"
+                  "  SET hash = ?2, time = iif(hash = ?2, time, ?3),"
+                  "  changed = iif(hash = ?2, changed, ?4), last_read = max(last_read, ?3)"
+                  "  WHERE hash != ?2 OR last_read < ?3 - 3600000",
+                  "ssii", record->agent, record->base_hash, record->time_ms, record->base_changed);
+}
+
 static bool store(PfHistory *history, const PfRecord *record)
 {
     PfDb *db = history->db;
-    pf_db_run(db,
-              "INSERT INTO served VALUES (?1, ?2, ?3, ?4, ?3, NULL) ON CONFLICT DO UPDATE"
-              "  SET hash = ?2, time = iif(hash = ?2, time, ?3),"
-              "  changed = iif(hash = ?2, changed, ?4), last_read = max(last_read, ?3)"
-              "  WHERE hash != ?2 OR last_read < ?3 - 3600000",
-              "ssii", record->agent, record->base_hash, record->time_ms, record->base_changed);
-    if (!*record->session && is_latest(db, record))
-        return false;
-
+    note_served(db, record);
+    if (!*record->session)
+        return store_base(history, *record);
     insert(history, record);
-    if (*record->session)
-        pf_db_run(db, "UPDATE served SET last_turn = ? WHERE agent = ?", "is", pf_db_inserted(db),
-                  record->agent);
+    pf_db_run(db, "UPDATE served SET last_turn = ? WHERE agent = ?", "is", pf_db_inserted(db),
+              record->agent);
     return true;
 }
 

@@ -1,4 +1,5 @@
 core_sources += files(
+  'conversations.c',
   'export.c',
   'forgotten.c',
   'history.c',

@@ -15,6 +15,8 @@ struct PfHistory {
     PfSpool *spool;
     PfSpool *old_spool; /* what 0.1 left, whose records lack the last field */
     PfSpool *version_spool;
+    PfDb *conversations;
+    char *conversations_path;
     char *folder;
     char *forgotten;         /* the path of forgotten.c's list */
     _Atomic int64_t keep_ms; /* as the settings say; both are 0 until those have been read */
@@ -57,6 +59,13 @@ bool pf_versions_settle(PfHistory *history, GError **error);
 void pf_versions_expire(PfDb *db, PfLimits limits);
 bool pf_versions_evict(PfDb *db, int64_t spared_bytes, int64_t count);
 
+/* conversations.c: its share of making, forgetting, erasing and tidying. */
+void pf_conversations_open(PfHistory *history);
+bool pf_conversations_forget(PfHistory *history, const char *agent, const char *session,
+                             GError **error);
+bool pf_conversations_erase(PfHistory *history, const PfNeedle *needle, GError **error);
+void pf_conversations_tidy(PfHistory *history);
+
 /* retention.c */
 int64_t pf_retention_batch_bytes(const PfHistory *history); /* how much may wait in the spool */
 void pf_retention_apply(PfHistory *history);                /* needs a transaction that writes */
@@ -65,7 +74,6 @@ bool pf_retention_spool_is_full(const PfHistory *history, PfSpoolState state);
 void pf_retention_notice_others(PfHistory *history); /* needs a transaction */
 void pf_retention_tidy(PfHistory *history);
 
-/* forgotten.c. The last says whether the turn came before a forget, and needs the spool's lock. */
+/* forgotten.c */
 bool pf_forgotten_add_text(PfHistory *history, const char *text, GError **error);
 bool pf_forgotten_add(PfHistory *history, const char *agent, const char *session, GError **error);
-bool pf_forgotten_has(const PfHistory *history, const PfRecord *record);

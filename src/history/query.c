@@ -55,12 +55,13 @@ PfRecord pf_record_from_row(sqlite3_stmt *row)
 }
 
 /*
- * Whether a record is from time ?4 on, or was still being served then: it is the agent's last base
- * prompt before that, and no turn in between had another base.
+ * Whether a record is from time ?4 on, or was still being served then: it has the agent's last base
+ * prompt before that, and no record in between had another base.
  */
 #define SINCE                                                                                 \
-    "(time >= ?4 OR (records.id IN (SELECT max(id) FROM records"                              \
-    "    WHERE session = '' AND time < ?4 GROUP BY agent)"                                    \
+    "(time >= ?4 OR (session = '' AND (agent, text) IN (SELECT agent, text FROM records"      \
+    "    WHERE id IN (SELECT max(id) FROM records WHERE session = '' AND time < ?4 GROUP BY " \
+    "agent))"                                                                                 \
     "  AND NOT EXISTS (SELECT 1 FROM records AS turn JOIN texts AS its ON its.id = turn.text" \
     "    WHERE turn.agent = records.agent AND turn.id > records.id AND turn.time < ?4"        \
     "    AND records.text NOT IN (its.id, coalesce(its.prefix, 0)))))"
@@ -129,6 +130,23 @@ GPtrArray *pf_history_trial_readers(PfHistory *history, const char *trial, GErro
             " AND ? IN (SELECT value FROM json_each(details, '$.trials')) ORDER BY agent",
             "s", trial),
         error);
+}
+
+PfDigest pf_history_other_prompt(PfHistory *history, const char *agent, const char *hash)
+{
+    PfDb *db = history->db;
+    PfDigest other = {0};
+    pf_history_settle(history, NULL);
+    pf_db_begin(db, PF_DB_READ);
+    sqlite3_stmt *row = pf_db_query(
+        db,
+        "SELECT hash FROM records JOIN texts ON texts.id = text"
+        " WHERE agent = ? AND session = '' AND hash != ? ORDER BY records.id DESC LIMIT 1",
+        "ss", agent, hash);
+    if (pf_db_step(db, row))
+        g_strlcpy(other.hex, pf_db_string(row, 0), sizeof other.hex);
+    pf_db_end(db, NULL);
+    return other;
 }
 
 PfText *pf_history_text(PfHistory *history, const char *prefix, GError **error)

@@ -65,7 +65,7 @@ static void expire(PfDb *db, int64_t last)
     pf_db_run(db,
               "DELETE FROM records WHERE id <= ?1 AND (session != '' OR EXISTS (SELECT 1"
               "  FROM records AS next WHERE next.agent = records.agent AND next.session = ''"
-              "  AND next.id > records.id AND next.id <= ?1))",
+              "  AND next.id > records.id AND next.id <= ?1 AND next.text != records.text))",
               "i", last);
 }
 
@@ -87,7 +87,8 @@ static const char *const evictions[] = {
     [OLD_TURNS] = EVICT(
         "session != '' AND id IS NOT (SELECT last_turn FROM served WHERE agent = this.agent)"),
     [REPLACED_PROMPTS] = EVICT("session = '' AND EXISTS (SELECT 1 FROM records"
-                               "  WHERE agent = this.agent AND session = '' AND id > this.id)"),
+                               "  WHERE agent = this.agent AND session = '' AND id > this.id"
+                               "  AND text != this.text)"),
     [UNREAD_AGENTS] = EVICT("(SELECT last_read FROM served WHERE agent = this.agent) < ?3"),
     [LAST_TURNS] = EVICT("session != ''"),
     [LAST_PROMPTS] = EVICT("true"),

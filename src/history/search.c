@@ -86,5 +86,6 @@ bool pf_history_erase(PfHistory *history, const PfNeedle *needle, PfErased *eras
               "  OR content IN (SELECT id FROM contents WHERE holds(body, ?1))",
               "n", needle);
     erased->versions = pf_db_changed(db);
-    return pf_db_end(db, error) && pf_db_scrub(db, error);
+    return pf_db_end(db, error) && pf_db_scrub(db, error) &&
+           pf_conversations_erase(history, needle, error);
 }

@@ -14,6 +14,7 @@ struct PfCache {
     PfLoader *loader;
     PfSources *sources;
     PfHistory *history; /* NULL unless resident */
+    PfConversations *conversations;
     _Atomic int64_t builds;
 
     /* Of PfSlot. They are apart so that made-up ids push out no real agent. */
@@ -27,11 +28,13 @@ struct PfSlot {
     char *session;
     uid_t uid;
     PfTurn *turn;
+    PfTally *tally;
     _Atomic size_t weight;
 
     pthread_mutex_t
         building; /* guards all below; held for a whole build, which its waiters share */
     PfComposition *composition;
+    PfPast *past;
     PfStamp *stamp;
     pthread_mutex_t lock; /* `prompt` is set under this too, so either will do for reading it */
     PfPrompt *prompt;
@@ -49,7 +52,8 @@ typedef struct {
 static void cache_clear(void *data)
 {
     PfCache *cache = data;
-    void *values[] = {cache->known, cache->unknown, cache->loader, cache->sources, cache->history};
+    void *values[] = {cache->known,   cache->unknown, cache->loader,
+                      cache->sources, cache->history, cache->conversations};
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
         pf_unref(values[i]);
 }
@@ -57,7 +61,10 @@ static void cache_clear(void *data)
 PfCache *pf_cache_new(PfLoader *loader, PfSources *sources, PfHistory *history, bool resident)
 {
     PfCache *cache = pf_new(PfCache, cache_clear);
-    *cache = (PfCache){pf_ref(loader), pf_ref(sources), resident ? pf_ref(history) : NULL,
+    *cache = (PfCache){pf_ref(loader),
+                       pf_ref(sources),
+                       resident ? pf_ref(history) : NULL,
+                       pf_conversations_new(history),
                        .known = pf_lru_new(resident ? LARGE_CACHE : SMALL_CACHE),
                        .unknown = pf_lru_new(SMALL_CACHE)};
     return cache;
@@ -69,15 +76,19 @@ static void slot_clear(void *data)
     g_free(slot->agent);
     g_free(slot->session);
     pf_unref(slot->turn);
+    pf_unref(slot->tally);
+    pf_unref(slot->past);
     pf_unref(slot->composition);
     pf_unref(slot->stamp);
     pf_unref(slot->prompt);
 }
 
-PfSlot *pf_slot_new(const char *agent, const char *session, uid_t uid, PfTurn *turn, PfStamp *stamp)
+PfSlot *pf_slot_new(const char *agent, const char *session, uid_t uid, PfTurn *turn, PfTally *tally,
+                    PfStamp *stamp)
 {
     PfSlot *slot = pf_new(PfSlot, slot_clear);
-    *slot = (PfSlot){g_strdup(agent), g_strdup(session), uid, pf_ref(turn), .stamp = pf_ref(stamp)};
+    *slot = (PfSlot){g_strdup(agent), g_strdup(session), uid,
+                     pf_ref(turn),    pf_ref(tally),     .stamp = pf_ref(stamp)};
     return slot;
 }
 
@@ -105,7 +116,7 @@ PfSlot *pf_cache_slot(PfCache *cache, const char *agent)
     PF_LOCK(&cache->adding);
     slot = pf_lru_get(cache->unknown, agent);
     if (!slot) {
-        slot = pf_slot_new(agent, NULL, geteuid(), NULL, NULL);
+        slot = pf_slot_new(agent, NULL, geteuid(), NULL, NULL, NULL);
         pf_lru_put(cache->unknown, agent, slot, EMPTY_SLOT_WEIGHT);
     }
     return slot;
@@ -142,6 +153,7 @@ static void publish(PfCache *cache, const PfSnapshot *snapshot, PfSlot *slot, co
     PfBuild *build = pf_composition_build(slot->composition);
     update_stamp(cache, slot, &build->hash);
     pf_auto(PfPrompt) prompt = pf_prompt_new(build, slot->stamp, slot->session, slot->uid, base);
+    prompt->past = pf_ref(slot->past);
     {
         PF_LOCK(&slot->lock);
         pf_replace(&slot->prompt, prompt);
@@ -163,11 +175,30 @@ static bool is_stable(Refresh *refresh, const PfSnapshot *snapshot, const PfComp
            (pf_snapshot_holds(snapshot) && pf_composition_holds(made));
 }
 
+/* The past is read once, and again for each new base, which any change of the settings brings. */
+static void add_past(PfCache *cache, const PfSnapshot *snapshot, PfSlot *slot, PfRequest *request)
+{
+    if (!slot->past || slot->past->current != request->base) {
+        PfSelection which = {slot->agent, slot->session, slot->uid};
+        pf_set(&slot->past,
+               pf_past_read(cache->conversations, pf_snapshot_settings(snapshot), which, slot->turn,
+                            slot->tally, request->base),
+               pf_unref);
+    }
+    if (!slot->past)
+        return;
+    request->base = slot->past->base;
+    request->topics = slot->past->topics;
+    request->amnesia = slot->past->failure ? slot->past->failure->message : NULL;
+}
+
 static PfPrompt *update(Refresh *refresh, const PfSnapshot *snapshot, PfSlot *slot,
                         const PfPrompt *base, GError **error)
 {
     PfRequest request = {slot->agent, slot->turn, base ? base->build : NULL, refresh->run,
                          refresh->arrival};
+    if (slot->tally)
+        add_past(refresh->cache, snapshot, slot, &request);
     pf_auto(PfComposition) made = pf_snapshot_compose(snapshot, &request, slot->composition, error);
     if (!made)
         return NULL;

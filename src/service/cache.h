@@ -13,8 +13,9 @@ PfCache *pf_cache_new(PfLoader *loader, PfSources *sources, PfHistory *history, 
 
 /* The slot of an agent's base, which the cache holds; and a turn's, which the caller does. */
 PfSlot *pf_cache_slot(PfCache *cache, const char *agent);
-/* `stamp`, unless NULL, is that of the turn's last prompt. */
-PfSlot *pf_slot_new(const char *agent, const char *session, uid_t uid, PfTurn *turn,
+/* `stamp`, unless NULL, is that of the turn's last prompt. With no `tally`, it is no part of a
+ * conversation. */
+PfSlot *pf_slot_new(const char *agent, const char *session, uid_t uid, PfTurn *turn, PfTally *tally,
                     PfStamp *stamp);
 const char *pf_slot_agent(const PfSlot *slot);
 /* About how much memory its last prompt holds on to. */

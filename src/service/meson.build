@@ -4,6 +4,7 @@ core_sources += files(
   'caller.c',
   'changes.c',
   'checkout.c',
+  'conversation.c',
   'fleet.c',
   'forget.c',
   'git.c',

@@ -14,6 +14,7 @@ static void prompt_clear(void *data)
     pf_unref(prompt->build);
     g_free(prompt->session);
     pf_unref(prompt->stamp);
+    pf_unref(prompt->past);
     pf_unref(prompt->json);
 }
 
@@ -29,6 +30,8 @@ PfPrompt *pf_prompt_new(PfBuild *build, PfStamp *stamp, const char *session, uid
         .base_changed = base ? base->changed : stamp->changed,
         .stamp = pf_ref(stamp),
     };
+    PF_EACH_STRING (trial, build->trials ? build->trials->pdata : NULL)
+        prompt->trials_key = pf_quick_hash(prompt->trials_key, trial, strlen(trial) + 1);
     return prompt;
 }
 
@@ -53,27 +56,29 @@ PfText *pf_prompt_json_text(PfPrompt *prompt)
     return pf_retain(pf_text_keep_once(&prompt->json, pf_json_print(json, false)));
 }
 
-/* NULL if there are none, as for most prompts. */
-static char *details_of(const PfBuild *build)
+static char *details_of(const PfBuild *build, const PfReader *reader, const char *program)
 {
-    if (!build->trials)
-        return NULL;
     g_autoptr(cJSON) details = cJSON_CreateObject();
-    pf_build_put_trials(build, details);
+    pf_json_put_int(details, "uid", reader->uid);
+    pf_json_put(details, "program", *program ? program : NULL);
+    pf_json_put(details, "via", reader->via);
+    if (build->trials)
+        pf_build_put_trials(build, details);
     return cJSON_PrintUnformatted(details);
 }
 
-static bool write_record(const PfPrompt *prompt, uid_t reader, PfHistory *history)
+static bool write_record(const PfPrompt *prompt, const PfReader *reader, const char *program,
+                         PfHistory *history)
 {
     const PfBuild *build = prompt->build;
     const PfBuild *base = build->base ? build->base : build;
     g_autoptr(cJSON) list = pf_build_sources(build);
     g_autofree char *sources = cJSON_PrintUnformatted(list);
-    g_autofree char *details = details_of(build);
+    g_autofree char *details = details_of(build, reader, program);
     PfRecord record = {
         .agent = build->agent,
         .session = prompt->session ? prompt->session : PF_NO_SESSION,
-        .uid = prompt->session ? prompt->uid : reader,
+        .uid = prompt->session ? prompt->uid : reader->uid,
         .time_ms = pf_wall_time() / PF_MS,
         .hash = build->hash.hex,
         .text = build->text->str,
@@ -81,25 +86,43 @@ static bool write_record(const PfPrompt *prompt, uid_t reader, PfHistory *histor
         .details = details,
         .base_hash = base->hash.hex,
         .base_len = base->text->len,
-        .base_changed = prompt->base_changed,
+        .base_changed = base->earlier ? PF_EARLIER_BASE : prompt->base_changed,
         .forget_mark = prompt->stamp->forget_mark,
     };
     return pf_history_add(history, &record);
 }
 
-static bool is_recorded(const PfPrompt *prompt, uint64_t generation)
+/* What tells one read of these bytes from another that needs its own record. Never 0. */
+static uint64_t key_of(const PfPrompt *prompt, const PfReader *reader, const char *program,
+                       PfHistory *history)
 {
-    uint64_t recorded = prompt->stamp->recorded;
-    return recorded && (prompt->session || recorded == generation);
+    /* A base that may have lost its record gets another. A turn does not. */
+    const uint64_t numbers[] = {reader->uid, prompt->session ? 0 : pf_history_generation(history)};
+    uint64_t key = pf_quick_hash(prompt->trials_key, (const char *)numbers, sizeof numbers);
+    key = pf_quick_hash(key, reader->via, strlen(reader->via) + 1);
+    return pf_quick_hash(key, program, strlen(program)) | 1;
 }
 
-bool pf_prompt_record(PfPrompt *prompt, uid_t reader, PfHistory *history)
+static bool is_recorded(const PfStamp *stamp, uint64_t key)
 {
-    uint64_t generation = pf_history_generation(history);
-    if (is_recorded(prompt, generation))
+    for (size_t i = 0; i < PF_STAMP_READS; i++)
+        if (stamp->recorded[i] == key)
+            return true;
+    return false;
+}
+
+bool pf_prompt_record(PfPrompt *prompt, const PfReader *reader, PfHistory *history)
+{
+    PfStamp *stamp = prompt->stamp;
+    PfProgramName program = pf_reader_program(reader);
+    uint64_t key = key_of(prompt, reader, program.text, history);
+    if (is_recorded(stamp, key))
         return true;
-    PF_LOCK(&prompt->stamp->recording);
-    if (!is_recorded(prompt, generation) && write_record(prompt, reader, history))
-        prompt->stamp->recorded = generation;
-    return is_recorded(prompt, generation);
+    PF_LOCK(&stamp->recording);
+    if (is_recorded(stamp, key) || (prompt->session && stamp->records >= PF_STAMP_READS))
+        return true;
+    if (!write_record(prompt, reader, program.text, history))
+        return false;
+    stamp->recorded[stamp->records++ % PF_STAMP_READS] = key;
+    return true;
 }

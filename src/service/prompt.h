@@ -3,14 +3,19 @@
 
 #include "compose/build.h"
 #include "history/history.h"
+#include "service/conversation.h"
+#include "service/reader.h"
+
+#define PF_STAMP_READS 8 /* which is also the most records that one turn makes */
 
 /* What lasts for as long as a prompt's bytes do, though it is built again. A shared value. */
 typedef struct {
     PfDigest hash;
     int64_t changed;
-    _Atomic uint64_t forget_mark; /* that of a session's turn, or 0 */
-    _Atomic uint64_t recorded;    /* the history's generation when it went on record, or 0 */
-    pthread_mutex_t recording;    /* so that two first readers make one record */
+    _Atomic uint64_t forget_mark;              /* that of a session's turn, or 0 */
+    _Atomic uint64_t recorded[PF_STAMP_READS]; /* a key for each of the latest reads on record */
+    pthread_mutex_t recording; /* so that two first reads make one record; guards the next */
+    unsigned records;
 } PfStamp;
 
 PfStamp *pf_stamp_new(const PfDigest *hash, int64_t changed);
@@ -25,10 +30,12 @@ typedef struct {
     /* Private to service/. */
     int64_t base_changed;
     PfStamp *stamp;
+    PfPast *past;        /* NULL unless it is a turn of a conversation that remembers */
+    uint64_t trials_key; /* a hash of the names of its trials */
     _Atomic(PfText *) json;
 } PfPrompt;
 
-/* `base` is NULL outside a turn. */
+/* `base` is the agent's current one, or NULL outside a turn. */
 PfPrompt *pf_prompt_new(PfBuild *build, PfStamp *stamp, const char *session, uid_t uid,
                         const PfPrompt *base);
 
@@ -36,5 +43,6 @@ PfPrompt *pf_prompt_new(PfBuild *build, PfStamp *stamp, const char *session, uid
 cJSON *pf_prompt_to_json(const PfPrompt *prompt);
 PfText *pf_prompt_json_text(PfPrompt *prompt);
 
-/* Puts it on record, unless it is there already. Returns whether it is there now. */
-bool pf_prompt_record(PfPrompt *prompt, uid_t reader, PfHistory *history);
+/* Puts it on record, unless it is there already for this reader. Returns whether it is there now.
+ */
+bool pf_prompt_record(PfPrompt *prompt, const PfReader *reader, PfHistory *history);

@@ -14,5 +14,12 @@ typedef struct {
     pid_t pid;    /* of that program or one of its threads; 0 if it is unknown */
 } PfReader;
 
+typedef struct {
+    char text[64];
+} PfProgramName;
+
+/* The name of the reader's program, such as "cat": printable, and empty if it is unknown. */
+PfProgramName pf_reader_program(const PfReader *reader);
+
 /* For a command that hands the text to the program that started it. */
 PfReader pf_reader_parent(const char *via);

@@ -84,10 +84,11 @@ PfPrompt *pf_service_prompt(PfService *service, const char *agent, GError **erro
 PfPrompt *pf_service_turn(PfService *service, const char *agent, const char *session, PfTurn *turn,
                           GError **error)
 {
+    pf_auto(PfTally) tally = session ? pf_new(PfTally, NULL) : NULL;
     session = session ? session : UNNAMED_SESSION;
     if (!pf_check_id("agent", agent, error) || !pf_check_id("session", session, error))
         return NULL;
-    pf_auto(PfSlot) slot = pf_slot_new(agent, session, geteuid(), turn, NULL);
+    pf_auto(PfSlot) slot = pf_slot_new(agent, session, geteuid(), turn, tally, NULL);
     return pf_cache_refresh(service->cache, slot, PF_RUN_ALL, error);
 }
 
@@ -103,8 +104,12 @@ void pf_service_serve(PfService *service, PfPrompt *prompt, PfReader reader)
 {
     service->served++;
     pf_service_note_build(service, prompt->build);
-    if (!pf_prompt_record(prompt, reader.uid, service->history))
+    if (!pf_prompt_record(prompt, &reader, service->history))
         service->unrecorded++;
+    if (prompt->past)
+        pf_past_count(prompt->past, service->history,
+                      (PfSelection){prompt->build->agent, prompt->session, prompt->uid},
+                      prompt->build, prompt->stamp->forget_mark);
 }
 
 void pf_service_flush(PfService *service, GPtrArray *problems)

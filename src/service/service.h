@@ -47,7 +47,8 @@ PfPrompt *pf_service_turn(PfService *service, const char *agent, const char *ses
 /* The text as `caller` may see it: one who is confined gets nothing from a workspace. */
 PfText *pf_service_visible_text(PfService *service, const PfCaller *caller, const PfBuild *build);
 
-/* Puts a prompt on record; call before handing out its text. Trouble here is only a problem. */
+/* Puts a prompt on record, and has a turn count in its conversation. Call it before handing out the
+ * text. Trouble here is only a problem. */
 void pf_service_serve(PfService *service, PfPrompt *prompt, PfReader reader);
 /* Moves the latest records into the database, and appends what is wrong with the state. */
 void pf_service_flush(PfService *service, GPtrArray *problems);

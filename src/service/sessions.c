@@ -3,6 +3,7 @@
 #include "base/ids.h"
 #include "base/report.h"
 #include "base/users.h"
+#include "history/conversations.h"
 
 #define TURN_CACHE (16 * PF_MIB)
 
@@ -13,6 +14,7 @@ typedef struct {
     PfText *bytes;  /* as written, or NULL while there is no turn */
     uint64_t turn;  /* the serial of this writing */
     PfStamp *stamp; /* outlives the slot, which is only a cache */
+    PfTally *tally; /* likewise */
     uint64_t forget_mark;
 } Session;
 
@@ -32,6 +34,7 @@ static void session_clear(void *data)
     Session *session = data;
     pf_unref(session->bytes);
     pf_unref(session->stamp);
+    pf_unref(session->tally);
 }
 
 static void sessions_clear(void *data)
@@ -157,6 +160,7 @@ static Session *copy_of(const Session *session)
     *copy = *session;
     pf_retain(copy->bytes);
     pf_retain(copy->stamp);
+    pf_retain(copy->tally);
     return copy;
 }
 
@@ -185,12 +189,13 @@ static Session *store_turn(PfSessions *sessions, PfSessionKey key, PfTurnForm fo
                             pf_shares_limit(sessions->bytes, key.uid) / PF_MIB);
     session->bytes = pf_ref(bytes);
     session->form = form;
+    pf_set(&session->tally, pf_new(PfTally, NULL), pf_unref);
     session->forget_mark = pf_history_forget_mark(sessions->history);
     /* A new turn is a new record, even when its prompt has the same bytes and so the same time. */
     if (session->stamp)
         pf_set(&session->stamp, pf_stamp_new(&session->stamp->hash, session->stamp->changed),
                pf_unref);
-    *slot = pf_slot_new(key.agent, key.id, key.uid, turn, session->stamp);
+    *slot = pf_slot_new(key.agent, key.id, key.uid, turn, session->tally, session->stamp);
     pf_lru_put(sessions->slots, name, *slot, 4 * bytes->len + 4096);
     return copy_of(session);
 }
@@ -256,7 +261,7 @@ PfPrompt *pf_session_prompt(PfSessions *sessions, PfSessionKey key, GError **err
     pf_auto(PfTurn) turn =
         then && !slot ? parse(then->owner, then->form, then->bytes, error) : NULL;
     if (turn)
-        slot = pf_slot_new(key.agent, key.id, then->owner, turn, then->stamp);
+        slot = pf_slot_new(key.agent, key.id, then->owner, turn, then->tally, then->stamp);
     return slot ? prompt_of(sessions, name, then, slot, error) : NULL;
 }
 
@@ -275,16 +280,27 @@ PfPrompt *pf_session_ask(PfSessions *sessions, PfSessionKey key, PfTurn *turn, G
     return then ? prompt_of(sessions, name, then, slot, error) : NULL;
 }
 
-bool pf_session_remove(PfSessions *sessions, PfSessionKey key, GError **error)
+/* Sets `owner` to the session's, if there is one. */
+static bool remove_session(PfSessions *sessions, PfSessionKey key, uid_t *owner, GError **error)
 {
     g_autofree char *name = name_of(key);
     PF_LOCK(&sessions->lock);
     if (!g_hash_table_contains(sessions->by_name, name))
         return true;
     Session *session = find(sessions, name, key.uid, error);
-    if (session)
-        end(sessions, name, session);
-    return session && g_hash_table_remove(sessions->by_name, name);
+    if (!session)
+        return false;
+    *owner = session->owner;
+    end(sessions, name, session);
+    return g_hash_table_remove(sessions->by_name, name);
+}
+
+/* A conversation outlives its session, so there may be one to end even with no session. */
+bool pf_session_remove(PfSessions *sessions, PfSessionKey key, GError **error)
+{
+    PfSelection conversation = {key.agent, key.id, key.uid};
+    return remove_session(sessions, key, &conversation.uid, error) &&
+           pf_conversation_end(sessions->history, conversation, error);
 }
 
 GPtrArray *pf_session_list(PfSessions *sessions, PfSessionKey key)

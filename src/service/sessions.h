@@ -41,6 +41,7 @@ PfPrompt *pf_session_ask(PfSessions *sessions, PfSessionKey key, PfTurn *turn, G
 PfText *pf_session_bytes(PfSessions *sessions, PfSessionKey key, PfTurnForm form, GError **error);
 PfPrompt *pf_session_prompt(PfSessions *sessions, PfSessionKey key, GError **error);
 
+/* Also ends the conversation, which an idle session's expiry does not. */
 bool pf_session_remove(PfSessions *sessions, PfSessionKey key, GError **error);
 /* The ids of those sessions of `key.agent` that `key.uid` may read, sorted. */
 GPtrArray *pf_session_list(PfSessions *sessions, PfSessionKey key);

@@ -19,9 +19,9 @@ static PfRoute *route_ego(const PfEgoFile *file, const char *field, const char *
     return route;
 }
 
-static PfRoute *route_mentions(PfMentions *mentions, const PfTurn *turn)
+static PfRoute *route_mentions(PfMentions *mentions, const PfTurn *turn, PfTopics *topics)
 {
-    g_auto(GStrv) phrases = pf_mentions_find(mentions, turn->message);
+    g_auto(GStrv) phrases = pf_mentions_find(mentions, turn->message, topics);
     PfRoute *route = pf_route_new(PF_MENTION, phrases);
     route->by_message = true;
     return route;
@@ -62,7 +62,7 @@ static PfRoute *route_context(const PfSnapshot *snapshot, const char *field, con
 }
 
 PfRoute *pf_builtin_route(const PfSnapshot *snapshot, const char *name, const char *agent,
-                          const PfTurn *turn)
+                          const PfTurn *turn, PfTopics *topics)
 {
     switch (pf_settings_builtin(pf_snapshot_settings(snapshot), name)) {
     case PF_BUILTIN_AGENT_ID:
@@ -70,7 +70,7 @@ PfRoute *pf_builtin_route(const PfSnapshot *snapshot, const char *name, const ch
     case PF_BUILTIN_EGO:
         return route_ego(snapshot->parts.ego_file, name, agent);
     case PF_BUILTIN_MENTION:
-        return route_mentions(snapshot->parts.mentions, turn);
+        return route_mentions(snapshot->parts.mentions, turn, topics);
     case PF_BUILTIN_CONTEXT:
         return route_context(snapshot, name, turn);
     default:

@@ -5,4 +5,4 @@
 
 /* What the built-in router `name` answers. One that routes on the turn needs `turn`. */
 PfRoute *pf_builtin_route(const PfSnapshot *snapshot, const char *name, const char *agent,
-                          const PfTurn *turn);
+                          const PfTurn *turn, PfTopics *topics);

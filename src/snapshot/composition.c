@@ -65,13 +65,13 @@ static GPtrArray *ask_routers(const PfSnapshot *snapshot, const PfRequest *reque
 }
 
 static PfRoute *route_one(const PfSnapshot *snapshot, const PfRequest *request, const char *name,
-                          const PfAnswer *answer)
+                          const PfAnswer *answer, PfTopics *topics)
 {
     char **fixed = pf_settings_fixed_keys(pf_snapshot_settings(snapshot), request->agent, name);
     if (fixed)
         return pf_route_new(name, fixed);
     if (!answer)
-        return pf_builtin_route(snapshot, name, request->agent, request->turn);
+        return pf_builtin_route(snapshot, name, request->agent, request->turn, topics);
     PfRoute *route = pf_route_new(name, answer->keys);
     route->failure = g_strdup(answer->failure);
     route->lost = !answer->keys;
@@ -80,13 +80,14 @@ static PfRoute *route_one(const PfSnapshot *snapshot, const PfRequest *request, 
 }
 
 static GPtrArray *route(const PfSnapshot *snapshot, const PfRequest *request,
-                        const GPtrArray *answers)
+                        const GPtrArray *answers, PfTopics *topics)
 {
     GPtrArray *routes = pf_routes_new();
     PF_EACH (char, name, snapshot->order) {
         if (pf_snapshot_is_turn_router(snapshot, name) != (request->turn != NULL))
             continue;
-        g_ptr_array_add(routes, route_one(snapshot, request, name, find_answer(answers, name)));
+        g_ptr_array_add(routes,
+                        route_one(snapshot, request, name, find_answer(answers, name), topics));
     }
     pf_routes_look_up(routes, snapshot->parts.rules);
     return routes;
@@ -120,7 +121,8 @@ static PfBuild *build(const PfSnapshot *snapshot, const PfRequest *request,
     const char *home = snapshot->parts.home->folder;
     PfAgentSettings own = pf_settings_for(settings, request->agent);
     g_autofree char *workspace = workspace_of(home, own.workspace, request);
-    g_autoptr(GPtrArray) routes = route(snapshot, request, composition->answers);
+    pf_auto(PfTopics) topics = request->topics ? pf_topics_new(request->topics) : NULL;
+    g_autoptr(GPtrArray) routes = route(snapshot, request, composition->answers, topics);
     g_autoptr(GArray) choices = pf_choose(&(PfKeys){
         .base = request->turn ? request->base->routes : routes,
         .turn = request->turn ? routes : NULL,
@@ -145,6 +147,8 @@ static PfBuild *build(const PfSnapshot *snapshot, const PfRequest *request,
         .choices = choices,
         .base = request->base,
         .turn = request->turn,
+        .topics = topics,
+        .amnesia = request->amnesia,
         .trials = trials->len ? trials : NULL,
     };
     if (!recipe.layout) {

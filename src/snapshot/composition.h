@@ -15,6 +15,10 @@ typedef struct {
     PfBuild *base;      /* for a turn */
     PfRunPolicy run;
     int64_t arrival; /* with PF_RUN_ALL: an answer that was asked for since then is fresh enough */
+
+    /* For a turn of a conversation. These may change only along with `base` or the snapshot. */
+    const cJSON *topics; /* see `earlier` in PfTopics; NULL unless mentions stay in force */
+    const char *amnesia; /* why its past could not be read, or NULL */
 } PfRequest;
 
 /*

@@ -42,11 +42,13 @@ static const PfMatcher *matcher_of(PfMentions *mentions)
     return mentions->matcher;
 }
 
-char **pf_mentions_find(PfMentions *mentions, const char *message)
+char **pf_mentions_find(PfMentions *mentions, const char *message, PfTopics *topics)
 {
     GPtrArray *keys = pf_strings_new();
     g_autoptr(GArray) found = pf_matcher_find(matcher_of(mentions), message);
+    pf_topics_carry(topics, PF_TOPIC_MENTION, mentions->phrases, found);
     for (guint i = 0; i < found->len; i++)
         g_ptr_array_add(keys, g_strdup(mentions->phrases->pdata[g_array_index(found, guint, i)]));
+    pf_strings_sort_unique(keys);
     return pf_strings_end(keys);
 }

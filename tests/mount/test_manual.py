@@ -9,7 +9,8 @@ from harness import ROOT
 pytestmark = pytest.mark.once
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 WITH_EXAMPLES = ["README.md", "docs/mount.md", "docs/settings.md", "docs/commands.md",
-                 "docs/history.md", "docs/trials.md", "docs/turns.md"]
+                 "docs/history.md", "docs/trials.md", "docs/conversations.md",
+                 "docs/turns.md"]
 
 
 def examples(page):

@@ -31,6 +31,7 @@ def test_every_record_is_there_and_recording_goes_on(site, served):
         (session, sha256(prompt)) for session, prompt in served]
     site.mount()
     assert site.read("ada") == served[-2][1]
+    served.append(served[-2])  # the old record names no reader
     served.append(("chat", site.turn("ada", "chat", "third")))
     for wanted, name in [("", "history.jsonl"), ("chat", "prompts/chat.jsonl")]:
         text = site.read("ada", name)
@@ -58,5 +59,6 @@ def test_the_last_good_form_stands_in_for_a_broken_input(site, served, name):
     site.write(name, "{")
     site.mount()
     assert site.read("ada") == served[-2][1]
+    served.append(served[-2])  # the old record names no reader
     assert site.turn("ada", "chat", "second") == served[-1][1]
     assert name.split("/")[-1] in problems_of(site)

@@ -140,3 +140,11 @@ def test_settings_that_openclaw_refuses_to_write_are_printed(site, openclaw):
     shown = site.run("init", "--openclaw", status=1).stdout
     assert "externally managed" in shown and '"allowConversationAccess"' in shown
     site.run("check", status=1)
+
+
+def test_only_new_settings_get_sticky_turns(site, openclaw):
+    site.run("init", "--openclaw")
+    assert json.loads((site.home / "prismfacet.json").read_text())["stickyTurns"] == 5
+    site.write("prismfacet.json", {})
+    site.run("init", "--openclaw")
+    assert "stickyTurns" not in (site.home / "prismfacet.json").read_text()

@@ -169,7 +169,7 @@ def test_log_names_the_files_that_changed(site, fleet):
     site.write("prompts/common.md", "New.")
     site.sh("rm rules/role:developer; cat ada/SYSTEM.md")
     site.turn("ada", "chat", "hello")
-    assert [line.split()[4:] for line in site.run("log", "ada").stdout.splitlines()[1:]] == [
+    assert [line.split()[6:] for line in site.run("log", "ada").stdout.splitlines()[1:]] == [
         [], ["+prompts/dev.md", "+prompts/inner.md"],
         ["~prompts/common.md", "-prompts/dev.md", "-prompts/inner.md"], ["turn", "in", "chat"]]
 

@@ -1,5 +1,6 @@
 """Under --allow-group, no member can keep sessions from the owner or from another member."""
 
+import json
 import sys
 
 import pytest
@@ -32,3 +33,14 @@ def test_the_owner_gets_a_session_id_that_a_member_took_first(member):  # noqa: 
     for name in "message", "SYSTEM.md":
         assert member.is_denied(f"cat $M/ada/sessions/chat/{name}")
     assert member.is_denied("echo mine > $M/ada/sessions/chat/message")
+
+
+@pytest.mark.root
+def test_each_user_has_conversations_of_their_own(member):  # noqa: F811
+    owner = member.site
+    owner.settings(**json.loads((owner.home / "prismfacet.json").read_text()), stickyTurns=5)
+    owner.run("render", "ada", "--session", "owners", "--message", "deploy")
+    assert "How to deploy." not in member.say("owners", "yes")
+    member.say("theirs", "deploy")
+    assert "How to deploy." in member.say("theirs", "yes")
+    assert "How to deploy." not in owner.turn("ada", "theirs", "yes")
