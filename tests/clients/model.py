@@ -41,9 +41,12 @@ def openai_responses(_):
     yield {"type": "response.completed", "response": {"id": "1"}}
 
 
-def gemini(_):
-    yield {"candidates": [{"content": {"role": "model", "parts": [{"text": REPLY}]},
-                           "finishReason": "STOP"}]}
+def gemini(tool_call):
+    part = {"text": REPLY}
+    if tool_call:
+        call = tool_call["function"]
+        part = {"functionCall": {"name": call["name"], "args": json.loads(call["arguments"])}}
+    yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
 
 
 APIS = {"/chat/completions": chat_completions, "/messages": anthropic_messages,
@@ -74,11 +77,13 @@ class Handler(BaseHTTPRequestHandler):
         if not api:
             self.send_error(404)
             return
-        self.server.requests.append(json.loads(body))
+        request = json.loads(body)
+        self.server.requests.append(request)
+        calls = self.server.tool_calls if request.get("tools") else []
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        for event in api(self.server.tool_calls.pop(0) if self.server.tool_calls else None):
+        for event in api(calls.pop(0) if calls else None):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
 
@@ -96,6 +101,6 @@ class Model(ThreadingHTTPServer):
         super().__exit__(*details)
 
     def call_next(self, tool, **arguments):
-        """Makes the next reply a call of `tool`."""
+        """Makes the next reply to a request with tools a call of `tool`."""
         self.tool_calls.append({"index": 0, "id": f"call{len(self.requests)}", "type": "function",
                                 "function": {"name": tool, "arguments": json.dumps(arguments)}})

@@ -163,14 +163,18 @@ def test_codex_gets_a_long_base_whole(site, model, say):
     assert long in system_text(say(program.start, "Hello")[0])
 
 
-@pytest.mark.parametrize("base", [BASE, "\n".join(f"Rule number {n}." for n in range(1500))],
-                         ids=["short", "long"])
-def test_a_subagent_of_claude_code_gets_the_rules(site, model, say, base):
+@pytest.mark.parametrize("set_up, tool, kind, base", [
+    (claude, "Agent", {"subagent_type": "general-purpose", "description": "Count"}, BASE),
+    (claude, "Agent", {"subagent_type": "general-purpose", "description": "Count"},
+     "\n".join(f"Rule number {n}." for n in range(1500))),
+    (gemini, "invoke_agent", {"agent_name": "generalist"}, BASE),
+    (opencode, "task", {"subagent_type": "general", "description": "Count"}, BASE),
+], ids=["claude", "claude-long", "gemini", "opencode"])
+def test_a_subagent_gets_the_rules(site, model, say, set_up, tool, kind, base):
     site.write("prompts/ada.md", base)
-    model.call_next("Agent", description="Count", prompt="Count the sheep.",
-                    subagent_type="general-purpose")
-    say(claude(site, model.url).start, "Ask a subagent")
-    texts = [strings(request) for request in model.requests]
+    model.call_next(tool, prompt="Count the sheep.", **kind)
+    say(set_up(site, model.url).start, "Ask a subagent")
+    texts = [strings(request) for request in model.requests if request.get("tools")]
     subagents = [text for text in texts if "sheep" in text and "Ask a subagent" not in text]
     assert subagents and all(text.count(line) == 1 for text in subagents
                              for line in filter(None, base.splitlines()))
