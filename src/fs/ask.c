@@ -9,7 +9,8 @@
 
 struct PfAsk {
     PfFs *fs;
-    PfReader reader;
+    PfReader reader;       /* the opener */
+    PfProgramName program; /* which `reader` borrows */
 
     pthread_mutex_t lock; /* guards all below, and is not held during a build */
     pthread_cond_t built;
@@ -61,6 +62,8 @@ PfAsk *pf_ask_open(const PfPlace *place, int flags, GError **error)
     PfAsk *ask = pf_new(PfAsk, ask_clear);
     ask->fs = place->fs;
     ask->reader = (PfReader){place->uid, "ask", .pid = place->pid};
+    ask->program = pf_reader_program(&ask->reader);
+    ask->reader.program = ask->program.text;
     return ask;
 }
 

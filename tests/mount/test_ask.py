@@ -84,6 +84,14 @@ def test_base_and_turn_are_the_sessions_prompt_which_goes_on_record(site, ask):
     assert json.loads(site.read("ada", "sessions/s/turn.json")) == {"message": "hé"}
 
 
+def test_the_record_names_the_program_that_opened_the_descriptor(site, ask):
+    site.sh("""exec 3<>.prismfacet/ask
+        exec sed -n 'p;q' <<<'{"agent": "ada", "session": "s"}' >&3""")
+    (record,) = wait_until(lambda: (site.mnt / "ada/prompts/s.jsonl").exists()
+                           and json_lines(site.read("ada", "prompts/s.jsonl")))
+    assert (record["via"], record["program"], record["uid"]) == ("ask", "bash", os.geteuid())
+
+
 def test_the_base_is_left_out_until_it_changes(site, ask):
     first = ask(ADA)
     assert (first["base"], first["turn"]) == ("Base.", "\n")
