@@ -130,7 +130,10 @@ static void record(Answer *answer, PfPrompt *turn, PfBuild *build)
     PfReader reader = pf_reader_parent("hook");
     reader.program = answer->program->name;
     pf_service_serve(service, prompt, reader);
-    pf_service_flush(service, answer->problems);
+    /* The spool keeps a turn's record safe, so the user need not wait for the database's syncs. */
+    if (answer->input->moment != PF_AT_PROMPT ||
+        !pf_prompt_record(prompt, &reader, pf_service_history(service)))
+        pf_service_flush(service, answer->problems);
     pf_service_problems(service, answer->problems);
     pf_build_problems(build, answer->problems);
     if (!build->chars)

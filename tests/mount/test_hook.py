@@ -74,7 +74,30 @@ def test_an_edit_that_is_taken_back_is_told_too(site):
 
 def test_a_turn_is_on_record_under_the_programs_session(site):
     say(site, "deploy", session_id="chat-7")
-    assert "chat-7" in site.run("log", "ada", "--grep", DEPLOY).stdout
+    say(site, "deploy", session_id="chat-8")
+    listed = site.run("log", "ada", "--session", "chat-7", "--grep", DEPLOY, "--json").stdout
+    assert re.findall(r'"via":\s*"(\w+)"', listed) == ["hook"]
+
+
+def test_a_turn_that_cannot_be_recorded_is_given_and_the_user_is_told(site):
+    site.state.write_text("a file in the way")
+    text, told = say(site, "deploy")
+    assert text == DEPLOY and "history" in told
+
+
+def test_a_mention_sticks_and_a_start_is_no_turn(site):
+    site.settings(stickyTurns=1)
+    say(site, "deploy")
+    assert hook(site, "SubagentStart") == (BASE, None)
+    assert [say(site, "Go ahead")[0] for _ in range(2)] == [DEPLOY, ""]
+
+
+def test_a_conversation_can_keep_its_first_base(site):
+    site.settings(sessionBase="first")
+    say(site, "Hello")
+    site.write("prompts/a.md", "Be kind.")
+    assert say(site, "Hello") == ("", None)
+    assert hook(site, "SessionStart", source="compact") == (BASE, None)
 
 
 def test_the_model_that_the_program_names_is_a_condition(site):
