@@ -60,6 +60,7 @@ class Gateway:
             "command": "prismfacet", "args": ["mcp", "--allow", "agent-id:"]}}}
         path.write_text(json.dumps(settings))
         self.site.run("init", "--openclaw", timeout=120)
+        self.site.settings(**json.loads((self.site.home / "prismfacet.json").read_text()))
         assert json.loads(path.read_text())["plugins"]["allow"] == ["memory-core", "prism-facet"]
 
     @contextlib.contextmanager
@@ -102,6 +103,7 @@ class Gateway:
 @pytest.fixture(scope="module")
 def gateway(confine, model):
     with contextlib.closing(confine(Site(tempfile.mkdtemp(prefix="pf-")))) as site:
+        (site.home / "prismfacet.json").unlink()  # init gives only new settings stickyTurns
         site.mount()
         gateway = Gateway(site, model)
         gateway.configure()
@@ -140,10 +142,20 @@ def test_a_project_comes_only_when_mentioned_and_leaves_the_system_prompt_alone(
     workspace = gateway.workspace("ada")
     (workspace / "MEMORY.md").write_text("| Project | File |\n|-|-|\n| atlas | atlas.md |\n")
     (workspace / "atlas.md").write_text("It maps the seabed.")
-    before, during, after = map(gateway.say, ["Good morning", "How is Atlas?", "Good night"])
-    assert ["It maps the seabed." in strings(each) for each in [before, during, after]] == [
-        False, True, False]
-    assert system_text(before) == system_text(during)
+    messages = ["Good morning", "How is Atlas?", *(f"Go on, part {n}" for n in range(6))]
+    turns = [gateway.say(message, conversation="about a project") for message in messages]
+    # init --openclaw keeps a mention in force for five more turns.
+    assert [strings(each).count("It maps the seabed.") for each in turns] == [0, *[1] * 6, 0]
+    assert system_text(turns[0]) == system_text(turns[1]) == system_text(turns[2])
+
+
+def test_a_go_ahead_still_has_the_rules_of_what_it_agrees_to(site, gateway):
+    site.write("prompts/deploy.md", "Never deploy without a backup.")
+    site.rules({"mention:deploy": "prompts/deploy.md"})
+    for message in "deploy atlas", "yes, go ahead":
+        sent = strings(gateway.say(message, conversation="deploying"))
+        assert sent.count("Never deploy without a backup.") == 1
+    assert "without a backup" not in strings(gateway.say("yes, go ahead", conversation="another"))
 
 
 def test_a_project_stays_out_where_openclaw_withholds_memory(site, gateway):
@@ -151,8 +163,9 @@ def test_a_project_stays_out_where_openclaw_withholds_memory(site, gateway):
     (workspace / "MEMORY.md").write_text("Secret.\n\n| Project | File |\n|-|-|\n| atlas | a.md |\n")
     (workspace / "a.md").write_text("It maps the seabed.")
     for kind in "direct", "group", "channel":
-        sent = strings(gateway.say("How is atlas?", session_key=f"agent:ada:irc:{kind}:1"))
-        assert ("Secret." in sent) == ("It maps the seabed." in sent) == (kind == "direct")
+        for message in "How is atlas?", "Tell me more":
+            sent = strings(gateway.say(message, session_key=f"agent:ada:irc:{kind}:1"))
+            assert ("Secret." in sent) == ("It maps the seabed." in sent) == (kind == "direct")
 
 
 def test_a_mention_in_an_earlier_message_does_not_count(site, gateway):

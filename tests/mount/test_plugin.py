@@ -217,6 +217,31 @@ def test_projects_stay_out_of_a_group_that_shares_the_main_session(workspace, st
     assert gateway.ask("atlas", chatId="7", **context)["prependContext"] == ATLAS
 
 
+@pytest.mark.parametrize("mounted", [True, False])
+def test_a_mention_is_carried_over_but_its_project_not_into_a_group(
+        site, workspace, start, mounted):
+    site.settings(stickyTurns=5)
+    if mounted:
+        site.mount()
+    gateway = start(config={"session": {"groupScope": "main"}})
+    context = {"workspaceDir": str(workspace), "sessionKey": "agent:ada:main", "senderId": "7"}
+    private = {**BASE, "prependContext": f"Deploy with care.\n\n{ATLAS}"}
+    assert gateway.ask("deploy atlas", chatId="7", **context) == private
+    assert gateway.ask("yes, go ahead", chatId="7", **context) == private
+    assert gateway.ask("any news?", chatId="-100", **context) == {
+        **BASE, "prependContext": "Deploy with care."}
+    assert gateway.ask("yes, go ahead", sessionId="other", chatId="7", **context) == BASE
+
+
+def test_conversations_that_keep_their_first_base_each_get_their_own(site, gateway):
+    site.settings(sessionBase="first")
+    assert gateway.ask(sessionId="old") == BASE
+    site.write("prompts/ada.md", "Write docs.")
+    for _ in range(2):
+        new, old = gateway.together([turn(sessionId="new"), turn(sessionId="old")])
+        assert old == BASE and new["appendSystemContext"].endswith("Write docs.")
+
+
 @pytest.mark.parametrize("name", ["TOOLS.md", "HEARTBEAT.md"])
 def test_a_rule_may_point_at_a_file_that_openclaw_no_longer_loads(site, gateway, name):
     site.settings(workspace="ws")
@@ -363,7 +388,7 @@ def test_an_answer_that_comes_too_late_reaches_no_later_turn(site, start):
     wait_until(is_back)
 
 
-def test_turns_that_overlap_a_long_base_and_its_edit_each_get_it_whole(site, gateway):
+def test_turns_at_once_each_get_a_long_base_whole_before_and_after_an_edit(site, gateway):
     for word in "日本語", "é":
         text = f"{word} " * 100_000 + "end"
         site.rules({"always:always": str(site.write("prompts/long.md", text))})
