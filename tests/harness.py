@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -44,6 +45,11 @@ def is_running(pid):
         return False
 
 
+def await_stopped(pid):
+    stats = Path(f"/proc/{pid}/task").glob
+    wait_until(lambda: all(") T " in stat.read_text() for stat in stats("*/stat")), what="a stop")
+
+
 def descendants(pid):
     found = []
     for task in Path(f"/proc/{pid}/task").glob("*/children"):
@@ -70,7 +76,8 @@ class Site:
         self.state = self.folder / "state"
         self.mnt = self.folder / "mnt"
         self.log = self.folder / "daemon.log"
-        self.daemon = None
+        self.keeper = None
+        self.may_restart = False  # else a daemon that was replaced fails the test
         reports = f"log_path={self.folder}/sanitizer"
         self.env = {
             **os.environ,
@@ -131,30 +138,61 @@ class Site:
         return self.command(["bash", "-ec", script], **{"cwd": self.mnt, **options})
 
     def mount(self, *args, wrapper=(), program=PROGRAM):
-        """Starts the daemon as our child, through the command `wrapper` if there is one."""
-        assert not self.daemon
+        """Starts the keeper as our child, through the command `wrapper` if there is one."""
+        assert not self.keeper
         with open(self.log, "wb") as log:
-            self.daemon = subprocess.Popen(
+            self.keeper = subprocess.Popen(
                 [*wrapper, program, "mount", "--foreground", self.mnt, *args],
                 env=self.env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log)
-        with self.daemon.stdout as announcement:
+        with self.keeper.stdout as announcement:
             assert announcement.readline(), self.log.read_text()
         return self.mnt
 
+    @property
+    def pid(self):
+        """The daemon's, found without the mount."""
+        children = Path(f"/proc/{self.keeper.pid}/task/{self.keeper.pid}/children")
+        return int(wait_until(lambda: children.read_text().split())[-1])
+
     def unmount(self):
-        daemon, self.daemon = self.daemon, None
-        assert daemon.poll() is None, f"the daemon died: {self.log.read_text()}"
-        daemon.terminate()
-        assert daemon.wait(30) == 0, self.log.read_text()
+        keeper, self.keeper = self.keeper, None
+        assert keeper.poll() is None, f"the keeper died: {self.log.read_text()}"
+        keeper.terminate()
+        assert keeper.wait(30) == 0, self.log.read_text()
         assert not is_mounted(self.mnt)
+        starts = LOG_STARTS + ("prismfacet: daemon: ",) * self.may_restart
         lines = self.log.read_text().splitlines()
-        assert all(line.startswith(LOG_STARTS) for line in lines), lines
+        assert all(line.startswith(starts) for line in lines), lines
+
+    @contextmanager
+    def keeper_asleep(self):
+        """Meanwhile a daemon that is stopped is not replaced. Both go on afterwards."""
+        daemon = self.pid
+        self.may_restart = True
+        self.keeper.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(daemon, signal.SIGCONT)
+            self.keeper.send_signal(signal.SIGCONT)
+
+    def crash(self, number=signal.SIGKILL):
+        """Ends the daemon, for the keeper to replace."""
+        self.may_restart = True
+        pid = self.pid
+        os.kill(pid, number)
+        wait_until(lambda: not Path(f"/proc/{pid}").exists(), what="the daemon to be buried")
 
     def kill(self):
-        """Ends the daemon as a crash would, leaving a dead mount."""
-        daemon, self.daemon = self.daemon, None
-        daemon.send_signal(signal.SIGKILL)
-        daemon.wait(30)
+        """Ends the keeper and the daemon at once, leaving a dead mount."""
+        pid = self.pid
+        keeper, self.keeper = self.keeper, None
+        keeper.send_signal(signal.SIGSTOP)
+        os.kill(pid, signal.SIGKILL)
+        keeper.kill()
+        keeper.wait(30)
+        threads = Path(f"/proc/{pid}/task")
+        wait_until(lambda: not is_running(pid) and len(list(threads.glob("*"))) < 2)
 
     def read(self, agent, name="SYSTEM.md"):
         return (self.mnt / agent / name).read_bytes().decode()
@@ -183,14 +221,14 @@ class Site:
         return path
 
     def close(self):
-        daemon = self.daemon
+        keeper = self.keeper
         try:
-            if daemon:
+            if keeper:
                 self.unmount()
         finally:
             reports = [path.read_text() for path in self.folder.glob("sanitizer.*")]
-            if daemon:
-                daemon.kill()
+            if keeper:
+                keeper.kill()
             if is_mounted(self.mnt):
                 subprocess.run(["fusermount3", "-uz", self.mnt], timeout=10)
             shutil.rmtree(self.folder, ignore_errors=True)

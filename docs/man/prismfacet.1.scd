@@ -66,6 +66,11 @@ Options go anywhere before a *--*. Every command takes these.
 *unmount* [_DIR_]
 	Stop serving.
 
+*restart* [_DIR_] [*--all*]
+	Hand the mount over to the program that is installed now. Nothing fails
+	meanwhile, and if the new program does not start, the old one stays.
+	*--all* restarts every mount of yours, and for root every mount.
+
 *status* [_DIR_]
 	Show the health of the mount, its routers and its latest refusals.
 

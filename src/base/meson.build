@@ -15,4 +15,5 @@ base_sources = files(
   'strings.c',
   'text.c',
   'users.c',
+  'vault.c',
 )

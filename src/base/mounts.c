@@ -8,6 +8,7 @@ static const char *const local_types[] = {
 static void mount_free(void *data)
 {
     PfMount *mount = data;
+    g_free(mount->device);
     g_free(mount->folder);
     g_free(mount->source);
     g_free(mount);
@@ -27,6 +28,7 @@ static PfMount *parse_line(const char *line)
     PfMount *mount = g_new(PfMount, 1);
     *mount = (PfMount){
         .id = g_ascii_strtoull(before[0], NULL, 10),
+        .device = g_strdup(before[2]),
         .folder = g_strcompress(before[4]),
         .source = g_strcompress(after[1]),
         .ours = g_str_equal(after[0], "fuse." PF_MOUNT_SUBTYPE),
@@ -47,4 +49,12 @@ GPtrArray *pf_mounts_read(void)
             g_ptr_array_add(mounts, mount);
     }
     return mounts;
+}
+
+const PfMount *pf_mounts_find_ours(const GPtrArray *mounts, const char *folder)
+{
+    const PfMount *top = NULL;
+    PF_EACH (PfMount, mount, mounts)
+        top = g_str_equal(mount->folder, folder) ? mount : top;
+    return top && top->ours ? top : NULL;
 }

@@ -7,7 +7,8 @@
 #define PF_MOUNT_SUBTYPE "prismfacet"
 
 typedef struct {
-    uint64_t id; /* as statx() gives it */
+    uint64_t id;  /* as statx() gives it */
+    char *device; /* "major:minor", which its bind mounts share */
     char *folder;
     char *source; /* for one of ours, its home */
     bool ours;    /* served by a PrismFacet daemon */
@@ -16,3 +17,5 @@ typedef struct {
 
 /* Every PfMount, oldest first. */
 GPtrArray *pf_mounts_read(void);
+/* The topmost mount on `folder`, if that is one of ours. */
+const PfMount *pf_mounts_find_ours(const GPtrArray *mounts, const char *folder);

@@ -146,6 +146,9 @@ void pf_print_limit(PfReport *out, const cJSON *report, const cJSON *list);
 cJSON *pf_run_versions(PfCall *call, int64_t limit, GError **error);
 PfPrint pf_print_versions;
 
+/* status.c: the status.json of the mount on `folder`. */
+cJSON *pf_read_status(const char *folder, GError **error);
+
 /* mountpoint.c */
 char *pf_default_mountpoint(void);
 /* `path` made absolute and free of symlinks, without touching what is mounted there. */
@@ -163,6 +166,8 @@ PfRun pf_run_init;
 PfPrint pf_print_init;
 PfRun pf_run_mount, pf_run_unmount;
 PfPrint pf_print_mount, pf_print_unmount;
+PfRun pf_run_restart;
+PfPrint pf_print_restart;
 PfRun pf_run_status, pf_run_reload;
 PfPrint pf_print_status, pf_print_reload;
 PfRun pf_run_add, pf_run_remove, pf_run_import, pf_run_undo, pf_run_rule_log;

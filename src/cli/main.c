@@ -1,5 +1,6 @@
 #include "base/io.h"
 #include "cli/cli.h"
+#include "fs/fs.h"
 #include "service/moved.h"
 
 #include <getopt.h>
@@ -156,7 +157,8 @@ static void run(PfCall *call, char **words, GError **error)
 
     pf_folders_find(&call->folders, pf_call_get(call, PF_OPT_HOME),
                     pf_call_get(call, PF_OPT_STATE));
-    warn_if_moved(call, command);
+    if (!pf_fs_has_keeper()) /* which has warned already */
+        warn_if_moved(call, command);
     g_autoptr(cJSON) report = command->run(call, error);
     pf_moved_note_home(&call->folders);
     if (report)

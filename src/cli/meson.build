@@ -27,6 +27,7 @@ cli_sources = files(
   'readers.c',
   'render.c',
   'rendered.c',
+  'restart.c',
   'restore.c',
   'review.c',
   'rulefolder.c',

@@ -1,15 +1,17 @@
-/* mount and unmount. */
+/* mount, which is the keeper and each of its daemons, and unmount. */
 #include "base/io.h"
 #include "base/log.h"
 #include "base/path.h"
 #include "cli/cli.h"
 #include "fs/fs.h"
+#include "fs/keeper.h"
 
 #include <fcntl.h>
 #include <grp.h>
 #include <poll.h>
 #include <signal.h>
 #include <stddef.h>
+#include <sys/auxv.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -40,6 +42,13 @@ void pf_print_mount(PfReport *out, const cJSON *report)
                    pf_json_string(report, "mount"));
 }
 
+static void let_go_of_terminal(void)
+{
+    pf_autofd int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        dup2(nothing, fd);
+}
+
 static void notify_systemd(void)
 {
     const char *path = g_getenv("NOTIFY_SOCKET");
@@ -58,33 +67,32 @@ static void announce(void *data)
 {
     Start *start = data;
     pf_close(&start->lock);
-    if (start->parent >= 0) { /* the caller hears of problems now, as well as the log later */
-        g_autoptr(cJSON) status = pf_service_status(start->call->service);
-        const cJSON *problem;
-        cJSON_ArrayForEach (problem, pf_json_get(status, "problems"))
-            pf_complain("problem: %s", problem->valuestring);
-    }
-    pf_service_log_problems(start->call->service);
     notify_systemd();
-
     g_autoptr(cJSON) report = mount_report(start->call, start->folder);
     pf_output_report(start->call, pf_print_mount, report);
     if (start->parent < 0)
         return;
-    pf_autofd int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        dup2(nothing, fd);
+    let_go_of_terminal();
     send(start->parent, "", 1, 0);
     pf_close(&start->parent);
 }
 
-/* Returns true in the daemon. The parent returns false once that is serving, or has failed. */
+/* The caller of a background mount hears of problems now, as well as the log later. */
+static void tell_of_problems(const char *folder)
+{
+    g_autoptr(cJSON) status = pf_read_status(folder, NULL);
+    const cJSON *problem;
+    cJSON_ArrayForEach (problem, pf_json_get(status, "problems"))
+        pf_complain("problem: %s", problem->valuestring);
+}
+
+/* Returns true in the keeper. The parent returns false once that is serving, or has failed. */
 static bool detach(Start *start, GError **error)
 {
     int ends[2];
     pid_t child = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
     if (child < 0)
-        return pf_fail_errno(error, "cannot start the daemon");
+        return pf_fail_errno(error, "cannot start the keeper");
     if (child == 0) {
         setsid();
         pf_close(&start->lock); /* the parent holds it */
@@ -132,30 +140,86 @@ static bool prepare(const PfCall *call, const char *folder, GError **error)
            pf_fail_errno(error, "cannot mount on %s", folder);
 }
 
+/*
+ * The program is named as we were started, symlinks and all, so that each new daemon is the one
+ * that is installed there by then.
+ */
+static char **daemon_command(const PfCall *call, const char *folder, gid_t group)
+{
+    const char *program = (const char *)getauxval(AT_EXECFN);
+    g_autofree char *here = g_get_current_dir();
+    GPtrArray *command = pf_strings_new();
+    g_ptr_array_add(command, g_build_filename(*program == '/' ? "/" : here, program, NULL));
+    pf_strings_add(command, "mount");
+    pf_strings_add(command, "--home=%s", call->folders.home);
+    pf_strings_add(command, "--state=%s", call->folders.state);
+    if (group != PF_NO_GROUP)
+        pf_strings_add(command, "--allow-group=%u", group);
+    for (PfOptionId flag = PF_OPT_FOREGROUND; flag <= PF_OPT_READ_ONLY; flag++)
+        if (pf_call_get(call, flag))
+            pf_strings_add(command, "--%s", pf_options[flag].name);
+    pf_strings_add(command, "%s", folder);
+    return pf_strings_end(command);
+}
+
+static void start_log(const PfCall *call)
+{
+    g_autofree char *log = g_build_filename(call->folders.state, PF_LOG_FILE, NULL);
+    if (pf_call_get(call, PF_OPT_FOREGROUND))
+        pf_log_to_stderr();
+    else
+        pf_log_to_file(log);
+    signal(SIGPIPE, SIG_IGN);
+}
+
+/* The keeper tells the user why its daemon did not start. */
+static void run_daemon(PfCall *call)
+{
+    g_autoptr(GError) error = NULL;
+    gid_t group;
+    if (!pf_call_get(call, PF_OPT_FOREGROUND))
+        let_go_of_terminal();
+    start_log(call);
+    call->service = pf_service_new(
+        &call->folders, (PfServiceOptions){true, pf_call_get(call, PF_OPT_READ_ONLY) != NULL});
+    if (pf_fs_join_keeper(&error) &&
+        find_group(pf_call_get(call, PF_OPT_ALLOW_GROUP), &group, &error) &&
+        pf_service_ready(call->service, &error)) {
+        pf_fs_serve(call->service, group);
+        return;
+    }
+    pf_fs_give_up(error);
+    call->status = 1;
+}
+
 cJSON *pf_run_mount(PfCall *call, GError **error)
 {
+    if (pf_fs_has_keeper()) {
+        run_daemon(call);
+        return NULL;
+    }
     g_autofree char *usual = call->args[0] ? NULL : pf_default_mountpoint();
     g_autofree char *folder = pf_resolve_mountpoint(usual ? usual : call->args[0]);
     g_autofree char *above = g_path_get_dirname(folder);
     g_mkdir_with_parents(above, 0755);
     Start start = {call, folder, open(above, O_RDONLY | O_DIRECTORY | O_CLOEXEC), -1};
     pf_io_lock(start.lock, 5 * PF_SECOND);
-    PfServeOptions options = {.folder = folder, .ready = announce, .data = &start};
-    if (!find_group(pf_call_get(call, PF_OPT_ALLOW_GROUP), &options.group, error) ||
-        !prepare(call, folder, error) ||
-        (!pf_call_get(call, PF_OPT_FOREGROUND) && !detach(&start, error)))
+    gid_t group;
+    if (!find_group(pf_call_get(call, PF_OPT_ALLOW_GROUP), &group, error) ||
+        !prepare(call, folder, error))
         return NULL;
+    if (!pf_call_get(call, PF_OPT_FOREGROUND) && !detach(&start, error)) {
+        if (!call->status && !*error)
+            tell_of_problems(folder);
+        return NULL;
+    }
 
-    signal(SIGPIPE, SIG_IGN);
-    g_autofree char *log = g_build_filename(call->folders.state, PF_LOG_FILE, NULL);
-    if (start.parent < 0)
-        pf_log_to_stderr();
-    else
-        pf_log_to_file(log);
-    call->service = pf_service_new(
-        &call->folders, (PfServiceOptions){true, pf_call_get(call, PF_OPT_READ_ONLY) != NULL});
-    if (pf_service_ready(call->service, error) && (chdir("/") == 0 || pf_fail_errno(error, "/")))
-        pf_fs_serve(call->service, &options, error);
+    g_auto(GStrv) command = daemon_command(call, folder, group);
+    PfKeeperOptions options = {folder,  call->folders.home, group != PF_NO_GROUP,
+                               command, announce,           &start};
+    start_log(call);
+    if (chdir("/") == 0 || pf_fail_errno(error, "/"))
+        pf_keeper_run(&options, error);
     return NULL;
 }
 

@@ -18,18 +18,10 @@ char *pf_resolve_mountpoint(const char *path)
     return real ? real : absolute;
 }
 
-static const PfMount *topmost(const GPtrArray *mounts, const char *folder)
-{
-    const PfMount *top = NULL;
-    PF_EACH (PfMount, mount, mounts)
-        top = g_str_equal(mount->folder, folder) ? mount : top;
-    return top && top->ours ? top : NULL;
-}
-
 bool pf_is_mounted(const char *folder)
 {
     g_autoptr(GPtrArray) mounts = pf_mounts_read();
-    return topmost(mounts, folder);
+    return pf_mounts_find_ours(mounts, folder);
 }
 
 /* statfs() is never answered from a cache. */

@@ -14,7 +14,7 @@ static bool check_alive(const char *folder, GError **error)
                    "the daemon behind %s is dead; run prismfacet mount again", folder);
 }
 
-static cJSON *read_status(const char *folder, GError **error)
+cJSON *pf_read_status(const char *folder, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, PF_CONTROL_FOLDER, "status.json", NULL);
     pf_auto(PfText) text =
@@ -29,7 +29,7 @@ static cJSON *read_status(const char *folder, GError **error)
 cJSON *pf_run_status(PfCall *call, GError **error)
 {
     g_autofree char *folder = pf_find_mount(call, call->args[0], error);
-    return folder ? read_status(folder, error) : NULL;
+    return folder ? pf_read_status(folder, error) : NULL;
 }
 
 static bool is_ok(const cJSON *router)
@@ -84,6 +84,10 @@ void pf_print_status(PfReport *out, const cJSON *report)
                    pf_word_plural(pf_json_int(counters, "sessions"), "session").text,
                    pf_word_plural(pf_json_int(counters, "served"), "prompt").text,
                    pf_word_time(pf_json_int(report, "startedMs")).text);
+    if (pf_json_int(report, "restarts"))
+        pf_report_line(out, PF_WARN, "%s of the daemon; the last time, %s",
+                       pf_word_plural(pf_json_int(report, "restarts"), "restart").text,
+                       pf_json_string(report, "lastRestartCause"));
     pf_report_list(out, PF_BAD, "Problems", pf_json_get(report, "problems"));
     pf_report_list(out, PF_WARN, "Warnings", pf_json_get(report, "warnings"));
     print_routers(out, pf_json_get(report, "routers"));
@@ -106,7 +110,7 @@ static cJSON *reload_mount(const char *folder, GError **error)
         pf_error_set_errno(error, "cannot reload through %s", path);
         return NULL;
     }
-    return read_status(folder, error);
+    return pf_read_status(folder, error);
 }
 
 /* The MCP server has routers of its own, so for it no mount is no failure. */

@@ -21,4 +21,13 @@ typedef struct {
 } PfAnswerPiece;
 
 /* The next `size` bytes of the answer, or the rest of it. It waits for the build. */
-PfAnswerPiece pf_ask_read(PfAsk *ask, size_t size);
+PfAnswerPiece pf_ask_read(PfAsk *ask, size_t size, GError **error);
+
+/*
+ * An idle descriptor outlives a crash, and any outlives a hand-over. One that a crash finds in the
+ * middle of a request fails from then on, so that no answer is ever taken for another request's.
+ */
+uint64_t pf_ask_key(const PfAsk *ask);
+void pf_ask_hand_over(PfAsk *ask);
+PfAsk *pf_ask_recover(const PfPlace *place, uint64_t key); /* or NULL */
+void pf_ask_cut_off(PfAsk *ask);

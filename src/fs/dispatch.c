@@ -1,21 +1,22 @@
 #include "fs/dispatch.h"
 
+#include "fs/replay.h"
+
 #include <errno.h>
-#include <linux/fuse.h>
 #include <signal.h>
-#include <unistd.h>
 
 #define MAX_QUEUED_BYTES (64 * PF_MIB)
 #define OPCODE_STATX 52 /* FUSE_STATX, which headers before Linux 6.6 lack */
 
 typedef struct {
     struct fuse_in_header header;
-    struct fuse_buf buffer; /* its own copy, if it has been queued */
+    PfRequestSlot *slot; /* its own copy, if it has been queued */
     GList link;
 } Job;
 
 struct PfDispatcher {
     struct fuse_session *session;
+    PfVault *vault;
     PfShares *threads;
     PfShares *queued_bytes;
 
@@ -24,9 +25,9 @@ struct PfDispatcher {
     GQueue queued;
 };
 
-static void job_free(Job *job)
+static void job_free(PfDispatcher *dispatcher, Job *job)
 {
-    g_free(job->buffer.mem);
+    pf_cell_remove(dispatcher->vault, job->slot);
     g_free(job);
 }
 
@@ -34,24 +35,22 @@ static void dispatcher_clear(void *data)
 {
     PfDispatcher *dispatcher = data;
     for (GList *link; (link = g_queue_pop_head_link(&dispatcher->queued));)
-        job_free(link->data);
+        job_free(dispatcher, link->data);
     pf_unref(dispatcher->threads);
     pf_unref(dispatcher->queued_bytes);
 }
 
-PfDispatcher *pf_dispatcher_new(struct fuse_session *session)
+PfDispatcher *pf_dispatcher_new(struct fuse_session *session, PfVault *vault)
 {
     PfDispatcher *dispatcher = pf_new(PfDispatcher, dispatcher_clear);
-    *dispatcher = (PfDispatcher){session, pf_shares_new(PF_MAX_MEMBER_THREADS),
+    *dispatcher = (PfDispatcher){session, vault, pf_shares_new(PF_MAX_MEMBER_THREADS),
                                  pf_shares_new(MAX_QUEUED_BYTES)};
     return dispatcher;
 }
 
 static void refuse(PfDispatcher *dispatcher, const struct fuse_in_header *request, int number)
 {
-    struct fuse_out_header refusal = {sizeof refusal, -number, request->unique};
-    if (write(fuse_session_fd(dispatcher->session), &refusal, sizeof refusal) < 0)
-        return; /* it has been answered meanwhile */
+    pf_refuse(fuse_session_fd(dispatcher->session), request, number);
 }
 
 /* Call with the lock held. Fails if the job's user has no thread left. */
@@ -73,7 +72,10 @@ static bool start(PfDispatcher *dispatcher, Job *job)
         return false;
     }
     Job *copy = g_memdup2(job, sizeof *job);
-    copy->buffer.mem = g_memdup2(job->buffer.mem, job->header.len);
+    copy->slot = pf_request_slot_new(dispatcher->vault, job->header.len);
+    copy->slot->tries = job->slot->tries - 1;
+    memcpy(copy->slot->body, job->slot->body, job->header.len - sizeof job->header);
+    copy->slot->header = job->header;
     copy->link.data = copy;
     g_queue_push_tail_link(&dispatcher->queued, &copy->link);
     return false;
@@ -87,7 +89,9 @@ static Job *run(PfDispatcher *dispatcher, Job *job)
     if (job->header.opcode == OPCODE_STATX)
         refuse(dispatcher, &job->header, ENOSYS);
     else
-        fuse_session_process_buf(dispatcher->session, &job->buffer);
+        fuse_session_process_buf(dispatcher->session,
+                                 &(struct fuse_buf){job->header.len, .mem = &job->slot->header});
+    job->slot->header.len = 0;
 
     PF_LOCK(&dispatcher->lock);
     g_queue_unlink(&dispatcher->running, &job->link);
@@ -99,6 +103,7 @@ static Job *run(PfDispatcher *dispatcher, Job *job)
         if (!take_thread(dispatcher, next))
             continue;
         pf_shares_give_back(dispatcher->queued_bytes, next->header.uid, next->header.len);
+        next->slot->tries++;
         g_queue_unlink(&dispatcher->queued, link);
         g_queue_push_tail_link(&dispatcher->running, link);
         return next;
@@ -106,12 +111,29 @@ static Job *run(PfDispatcher *dispatcher, Job *job)
     return NULL;
 }
 
-void pf_dispatch(PfDispatcher *dispatcher, const struct fuse_buf *request)
+void pf_dispatch(PfDispatcher *dispatcher, PfRequestSlot *slot)
 {
-    Job job = {*(const struct fuse_in_header *)request->mem, *request, {.data = &job}};
+    Job job = {slot->header, slot, {.data = &job}};
     Job *next = start(dispatcher, &job) ? run(dispatcher, &job) : NULL;
-    while (next)
-        pf_set(&next, run(dispatcher, next), job_free);
+    slot->header.len = 0;
+    while (next) {
+        Job *done = next;
+        next = run(dispatcher, done);
+        job_free(dispatcher, done);
+    }
+}
+
+bool pf_dispatcher_can_hand_over(PfDispatcher *dispatcher, unsigned threads)
+{
+    PF_LOCK(&dispatcher->lock);
+    if (dispatcher->running.length != threads || (threads && dispatcher->queued.length))
+        return false;
+    for (const GList *link = dispatcher->running.head; link; link = link->next)
+        if (pf_must_finish(&((Job *)link->data)->header))
+            return false;
+    for (const GList *link = dispatcher->running.head; link; link = link->next)
+        ((Job *)link->data)->slot->tries = 0;
+    return true;
 }
 
 /* The headers of all requests that are running or queued. */

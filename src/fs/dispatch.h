@@ -5,14 +5,20 @@
 #pragma once
 
 #include "fs/request.h"
+#include "fs/slot.h"
 
 #define PF_MAX_MEMBER_THREADS 512 /* for all members together */
 
 typedef struct PfDispatcher PfDispatcher; /* a shared value, safe across threads */
 
-PfDispatcher *pf_dispatcher_new(struct fuse_session *session);
+PfDispatcher *pf_dispatcher_new(struct fuse_session *session, PfVault *vault);
 /* Handles or queues the request, and then handles any queued ones that it has made room for. */
-void pf_dispatch(PfDispatcher *dispatcher, const struct fuse_buf *request);
+void pf_dispatch(PfDispatcher *dispatcher, PfRequestSlot *slot);
+/*
+ * Whether each of the `threads` that are left is in a request that the next daemon can begin again.
+ * If so, this try is not counted against those requests.
+ */
+bool pf_dispatcher_can_hand_over(PfDispatcher *dispatcher, unsigned threads);
 
 /*
  * The kernel lets nobody leave a request that we have read, not even on SIGKILL, and keeps the

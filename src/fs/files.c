@@ -96,7 +96,9 @@ static PfDraft *open_draft(fuse_req_t req, const PfPlace *place, struct fuse_fil
     else
         draft = pf_kinds[place->kind].open(place, info->flags, &error);
     info->direct_io = true;
-    if (!draft)
+    if (draft)
+        pf_draft_save(draft);
+    else
         pf_reply(req, "write", place, error);
     return draft;
 }
@@ -190,14 +192,23 @@ static void read_stream(fuse_req_t req, const PfRequest *request, off_t offset, 
         pf_reply(req, "read", &request->place, error);
 }
 
+static void read_ask(fuse_req_t req, const PfRequest *request, size_t size)
+{
+    g_autoptr(GError) error = NULL;
+    PfAnswerPiece piece = pf_ask_read(request->handle->content.ask, size, &error);
+    if (error)
+        pf_reply(req, "read", &request->place, error);
+    else
+        fuse_reply_buf(req, piece.bytes, piece.size);
+    pf_unref(piece.line);
+}
+
 static void read_file(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
                       struct fuse_file_info *info)
 {
     PF_REQUEST(request, req, id, info);
     if (request.handle->content.ask) {
-        PfAnswerPiece piece = pf_ask_read(request.handle->content.ask, size);
-        fuse_reply_buf(req, piece.bytes, piece.size);
-        pf_unref(piece.line);
+        read_ask(req, &request, size);
         return;
     }
     if (request.handle->content.draft) {

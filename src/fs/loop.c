@@ -1,11 +1,10 @@
 #include "fs/loop.h"
 
+#include "fs/replay.h"
+
 #include <errno.h>
-#include <fcntl.h>
-#include <linux/fuse.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -17,9 +16,13 @@
 #define RELEASE_GRACE (250 * PF_MS)
 
 struct PfLoop {
-    struct fuse_session *session;
+    int device;
+    PfVault *vault;
     PfDispatcher *dispatcher;
-    int stop; /* an eventfd */
+    int stop;             /* an eventfd */
+    GPtrArray *left_over; /* only the reading thread uses these two */
+    guint replayed;
+    uint64_t turn_when_asked; /* by pf_loop_is_alive() */
 
     _Atomic uint64_t turn;       /* odd while the reading thread handles a request */
     _Atomic int64_t grace_until; /* before which nobody takes over from it */
@@ -49,26 +52,39 @@ static void add_thread(PfLoop *loop)
     }
 }
 
-static bool receive(PfLoop *loop, struct fuse_buf *buffer)
+static bool receive(PfLoop *loop, PfRequestSlot *slot)
 {
-    struct pollfd fds[] = {{fuse_session_fd(loop->session), POLLIN, 0}, {loop->stop, POLLIN, 0}};
+    struct pollfd fds[] = {{loop->device, POLLIN, 0}, {loop->stop, POLLIN, 0}};
+    slot->tries = 1; /* we can be killed at any moment after the kernel has filled it */
     /* One open() is several requests in a row. */
     for (int64_t since = pf_now(); !loop->stopping;) {
-        int size = fuse_session_receive_buf(loop->session, buffer);
-        if (size != -EAGAIN && size != -EINTR)
-            return size > 0;
+        if (read(loop->device, (char *)slot + offsetof(PfRequestSlot, header), PF_REQUEST_ROOM) > 0)
+            return true;
+        slot->header.len = 0;
+        if (errno != EAGAIN && errno != EINTR && errno != ENOENT) /* the last: it was withdrawn */
+            return false;
         if (!pf_spin(since))
             poll(fds, G_N_ELEMENTS(fds), -1);
     }
     return false;
 }
 
-/* Returns true when another thread has taken over, and false at the end. */
-static bool serve(PfLoop *loop, struct fuse_buf *buffer)
+static PfRequestSlot *next_request(PfLoop *loop, PfRequestSlot *own)
 {
-    while (receive(loop, buffer)) {
+    if (loop->replayed == loop->left_over->len)
+        return receive(loop, own) ? own : NULL;
+    PfRequestSlot *slot = loop->left_over->pdata[loop->replayed++];
+    slot->tries++;
+    return slot;
+}
+
+/* Returns true when another thread has taken over, and false at the end. */
+static bool serve(PfLoop *loop, PfRequestSlot *own)
+{
+    for (PfRequestSlot *slot; (slot = next_request(loop, own));) {
+        pf_replay_note(loop->vault, slot);
         /* close() does not wait for RELEASE, which the closer's next call should not overtake. */
-        bool releases = ((struct fuse_in_header *)buffer->mem)->opcode == FUSE_RELEASE;
+        bool releases = slot->header.opcode == FUSE_RELEASE;
         loop->grace_until = releases ? pf_now() + RELEASE_GRACE : 0;
         uint64_t turn = ++loop->turn;
         if (loop->parked) {
@@ -76,7 +92,9 @@ static bool serve(PfLoop *loop, struct fuse_buf *buffer)
             loop->parked = false;
             pthread_cond_signal(&loop->unpark);
         }
-        pf_dispatch(loop->dispatcher, buffer);
+        pf_dispatch(loop->dispatcher, slot);
+        if (slot != own)
+            pf_cell_remove(loop->vault, slot);
         if (!atomic_compare_exchange_strong(&loop->turn, &turn, turn + 1))
             return true;
     }
@@ -135,24 +153,25 @@ static bool await_turn_to_read(PfLoop *loop, bool was_stuck)
 static void *work(void *data)
 {
     PfLoop *loop = data;
-    struct fuse_buf buffer = {0};
+    PfRequestSlot *slot = pf_request_slot_new(loop->vault, PF_REQUEST_ROOM);
     bool reads = !atomic_exchange(&loop->has_reader, true) || await_turn_to_read(loop, false);
     while (reads)
-        reads = serve(loop, &buffer) && await_turn_to_read(loop, true);
-    free(buffer.mem);
+        reads = serve(loop, slot) && await_turn_to_read(loop, true);
+    pf_cell_remove(loop->vault, slot);
     PF_LOCK(&loop->lock);
     loop->threads--;
     pthread_cond_signal(&loop->ended);
     return NULL;
 }
 
-PfLoop *pf_loop_start(struct fuse_session *session, PfDispatcher *dispatcher)
+PfLoop *pf_loop_start(const PfFs *fs, PfDispatcher *dispatcher, GPtrArray *left_over)
 {
     PfLoop *loop = g_new0(PfLoop, 1);
-    loop->session = session;
+    loop->device = fuse_session_fd(fs->session);
+    loop->vault = fs->vault;
+    loop->left_over = left_over;
     loop->dispatcher = dispatcher;
     loop->stop = eventfd(0, EFD_CLOEXEC);
-    fcntl(fuse_session_fd(session), F_SETFL, O_NONBLOCK);
 
     PF_LOCK(&loop->lock);
     add_thread(loop); /* one to read */
@@ -160,20 +179,41 @@ PfLoop *pf_loop_start(struct fuse_session *session, PfDispatcher *dispatcher)
     return loop;
 }
 
+bool pf_loop_is_alive(PfLoop *loop)
+{
+    uint64_t before = loop->turn_when_asked;
+    loop->turn_when_asked = loop->turn;
+    return loop->turn_when_asked != before ||
+           poll(&(struct pollfd){loop->device, POLLIN}, 1, 0) == 0;
+}
+
+void pf_loop_stop_reading(PfLoop *loop)
+{
+    PF_LOCK(&loop->lock);
+    loop->stopping = true;
+    eventfd_write(loop->stop, 1);
+    pthread_cond_broadcast(&loop->unpark);
+    pthread_cond_broadcast(&loop->vacancy);
+}
+
+bool pf_loop_can_hand_over(PfLoop *loop)
+{
+    PF_LOCK(&loop->lock);
+    return pf_dispatcher_can_hand_over(loop->dispatcher, loop->threads);
+}
+
 bool pf_loop_stop(PfLoop *loop, int64_t patience)
 {
+    pf_loop_stop_reading(loop);
     {
         PF_LOCK(&loop->lock);
-        loop->stopping = true;
-        eventfd_write(loop->stop, 1);
-        pthread_cond_broadcast(&loop->unpark);
-        pthread_cond_broadcast(&loop->vacancy);
         for (int64_t end = pf_now() + patience; loop->threads && pf_now() < end;)
             pf_cond_wait_for(&loop->ended, &loop->lock, end - pf_now());
         if (loop->threads)
             return false;
     }
     pf_close(&loop->stop);
+    g_ptr_array_unref(loop->left_over);
     g_free(loop);
     return true;
 }

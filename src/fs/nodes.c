@@ -4,22 +4,31 @@
 
 #include <unistd.h>
 
+/* What the next daemon needs of a node: a cell of the vault, whose key is the node's id. */
+typedef struct {
+    uint64_t parent;
+    uint64_t number;  /* st_ino */
+    uint64_t lookups; /* that the kernel has yet to forget */
+    uint64_t size;
+    int64_t changed;
+    uint32_t maker;
+    uint16_t kind;
+    bool is_named; /* its name leads to it */
+    PfDigest digest;
+    char name[];
+} Facts;
+
 struct PfNode {
     uint64_t id;
-    uid_t maker;
+    PfVault *vault;
     PfNode *parent;
     const char *agent; /* names of this node or of folders above it, which are never renamed */
     const char *session;
     atomic_bool opened;
 
-    char *name;
-    PfKind kind;
-    uint64_t number;  /* st_ino */
-    uint64_t lookups; /* that the kernel has yet to forget */
+    Facts *facts;
+    const char *name; /* that of `facts` */
     int writers;
-    PfDigest digest;
-    size_t size;
-    int64_t changed;
     GList age; /* in `by_age`, if its data is set */
 };
 
@@ -27,15 +36,15 @@ struct PfNodes {
     size_t limit;
     uid_t uid;
     gid_t gid;
+    PfVault *vault;
     PfNode *root;
     PfShares *made; /* the nodes in `known` that were made for members of the group */
 
-    pthread_mutex_t lock; /* guards all below, and each node from `name` on */
+    pthread_mutex_t lock; /* guards all below, and each node from `facts` on */
     pthread_cond_t crowded;
     GHashTable *named; /* the node that each (parent, name) leads to */
     GHashTable *known; /* all that the kernel holds, by id */
     GQueue by_age;     /* the most recently used first */
-    uint64_t next_id;
     bool stopping;
 };
 
@@ -54,7 +63,7 @@ static gboolean equal_nodes(const void *a, const void *b)
 
 static PfNode *find(PfNodes *nodes, PfNode *parent, const char *name)
 {
-    return g_hash_table_lookup(nodes->named, &(PfNode){.parent = parent, .name = (char *)name});
+    return g_hash_table_lookup(nodes->named, &(PfNode){.parent = parent, .name = name});
 }
 
 static void unqueue(PfNodes *nodes, PfNode *node)
@@ -66,17 +75,78 @@ static void unqueue(PfNodes *nodes, PfNode *node)
 
 static void detach(PfNodes *nodes, PfNode *node)
 {
-    if (node && g_hash_table_lookup(nodes->named, node) == node)
+    if (!node)
+        return;
+    if (node->facts->is_named)
         g_hash_table_remove(nodes->named, node);
-    if (node)
-        unqueue(nodes, node);
+    node->facts->is_named = false;
+    unqueue(nodes, node);
 }
 
 static void node_clear(void *data)
 {
     PfNode *node = data;
+    pf_cell_remove(node->vault, node->facts);
     pf_unref(node->parent);
-    g_free(node->name);
+}
+
+static Facts *facts_new(PfVault *vault, uint64_t id, Facts values, const char *name)
+{
+    Facts *facts = pf_cell_new(vault, sizeof *facts + strlen(name) + 1);
+    *facts = values;
+    g_stpcpy(facts->name, name);
+    pf_cell_commit(vault, facts, PF_CELL_NODE, id);
+    return facts;
+}
+
+static PfNode *node_new(PfVault *vault, PfNode *parent, Facts *facts)
+{
+    PfNode *node = pf_new(PfNode, node_clear);
+    *node =
+        (PfNode){pf_cell_key(facts), vault, pf_ref(parent), .facts = facts, .name = facts->name};
+    node->agent = facts->kind == PF_KIND_AGENT ? facts->name : parent ? parent->agent : NULL;
+    node->session = facts->kind == PF_KIND_SESSION ? facts->name : parent ? parent->session : NULL;
+    return node;
+}
+
+static void attach(PfNodes *nodes, PfNode *node)
+{
+    detach(nodes, find(nodes, node->parent, node->name));
+    node->facts->is_named = true;
+    g_hash_table_add(nodes->named, node);
+}
+
+static void queue(PfNodes *nodes, PfNode *node)
+{
+    node->age.data = node;
+    g_queue_push_head_link(&nodes->by_age, &node->age);
+}
+
+/* A folder is older than all that is in it, so it comes first. */
+static void recover(PfNodes *nodes)
+{
+    g_autoptr(GPtrArray) cells = pf_vault_claim_all(nodes->vault, PF_CELL_NODE);
+    g_autoptr(GHashTable) all = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, pf_unref);
+    g_hash_table_insert(all, &nodes->root->id, pf_ref(nodes->root));
+    PF_EACH (Facts, facts, cells) {
+        PfNode *parent = g_hash_table_lookup(all, &facts->parent);
+        if (!parent || facts->kind >= PF_KIND_NONE) {
+            pf_cell_remove(nodes->vault, facts);
+            continue;
+        }
+        PfNode *node = node_new(nodes->vault, parent, facts);
+        node->opened = true;
+        g_hash_table_insert(all, &node->id, node);
+        if (!facts->lookups)
+            continue;
+        if (!pf_is_owner(facts->maker))
+            pf_shares_take(nodes->made, facts->maker, 1);
+        g_hash_table_insert(nodes->known, &node->id, pf_ref(node));
+        if (facts->is_named) {
+            attach(nodes, node);
+            queue(nodes, node);
+        }
+    }
 }
 
 static void nodes_clear(void *data)
@@ -88,17 +158,17 @@ static void nodes_clear(void *data)
     pf_unref(nodes->made);
 }
 
-PfNodes *pf_nodes_new(size_t limit, gid_t group)
+PfNodes *pf_nodes_new(size_t limit, gid_t group, PfVault *vault)
 {
     PfNodes *nodes = pf_new(PfNodes, nodes_clear);
-    *nodes = (PfNodes){limit, geteuid(), group, .root = pf_new(PfNode, node_clear)};
-    *nodes->root =
-        (PfNode){PF_ROOT_ID, .name = g_strdup(""), .number = PF_ROOT_ID, .changed = pf_wall_time()};
+    Facts root = {.number = PF_ROOT_ID, .changed = pf_wall_time()};
+    *nodes = (PfNodes){limit, geteuid(), group, vault,
+                       node_new(NULL, NULL, facts_new(NULL, PF_ROOT_ID, root, ""))};
     nodes->named = g_hash_table_new(hash_node, equal_nodes);
     nodes->known = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, pf_unref);
-    nodes->next_id = pf_first_id();
     /* A share is an eighth. Eviction keeps a member well below it, unless nodes are held open. */
     nodes->made = pf_shares_new(limit * 2 * 8);
+    recover(nodes);
     return nodes;
 }
 
@@ -135,7 +205,7 @@ PfNode *pf_node_get(PfNodes *nodes, uint64_t id, PfPlace *place, char name[PF_FI
     if (!node)
         return NULL;
     g_strlcpy(name, node->name, PF_FILE_NAME_MAX + 1);
-    *place = (PfPlace){.kind = node->kind, node->agent, node->session, name};
+    *place = (PfPlace){.kind = node->facts->kind, node->agent, node->session, name};
     return pf_ref(node);
 }
 
@@ -146,7 +216,7 @@ uint64_t pf_node_id(const PfNode *node)
 
 uint64_t pf_node_child_number(const PfNode *parent, const char *name)
 {
-    uint64_t hash = pf_quick_hash(parent->number * 0x9e3779b97f4a7c15, name, strlen(name));
+    uint64_t hash = pf_quick_hash(parent->facts->number * 0x9e3779b97f4a7c15, name, strlen(name));
     return hash % ((UINT64_C(1) << 53) - 2) + 2; /* exact in JavaScript */
 }
 
@@ -155,18 +225,13 @@ static PfNode *add(PfNodes *nodes, PfNode *parent, const PfPlace *place, GError 
     if (!pf_is_owner(place->uid) && !pf_shares_take(nodes->made, place->uid, 1))
         return pf_fail_null(error, PF_ERROR_FULL, "names in use are at this user's limit of %zu%s",
                             pf_shares_limit(nodes->made, place->uid), pf_group_note(place->uid));
-    PfNode *node = pf_new(PfNode, node_clear);
-    node->maker = place->uid;
-    node->parent = pf_ref(parent);
-    node->name = g_strdup(place->name);
-    node->kind = place->kind;
-    node->agent = place->kind == PF_KIND_AGENT ? node->name : parent->agent;
-    node->session = place->kind == PF_KIND_SESSION ? node->name : parent->session;
-    node->number = pf_node_child_number(parent, place->name);
-    node->changed = nodes->root->changed;
-    node->id = nodes->next_id++;
+    Facts facts = {parent->id, pf_node_child_number(parent, place->name),
+                   .changed = nodes->root->facts->changed, .maker = place->uid,
+                   .kind = place->kind};
+    PfNode *node = node_new(nodes->vault, parent,
+                            facts_new(nodes->vault, pf_vault_new_key(), facts, place->name));
     g_hash_table_insert(nodes->known, &node->id, node);
-    g_hash_table_add(nodes->named, node);
+    attach(nodes, node);
     return node;
 }
 
@@ -175,10 +240,8 @@ static void touch(PfNodes *nodes, PfNode *node)
 {
     for (; node != nodes->root; node = node->parent) {
         unqueue(nodes, node);
-        if (!node->lookups)
-            continue;
-        node->age.data = node;
-        g_queue_push_head_link(&nodes->by_age, &node->age);
+        if (node->facts->lookups)
+            queue(nodes, node);
     }
     if (nodes->by_age.length > nodes->limit + nodes->limit / 50)
         pthread_cond_signal(&nodes->crowded);
@@ -186,15 +249,16 @@ static void touch(PfNodes *nodes, PfNode *node)
 
 static void fill_stat(const PfNodes *nodes, const PfNode *node, struct stat *st)
 {
-    struct timespec time = {node->changed / PF_SECOND, node->changed % PF_SECOND * 1000};
+    struct timespec time = {node->facts->changed / PF_SECOND,
+                            node->facts->changed % PF_SECOND * 1000};
     *st = (struct stat){
-        .st_ino = node->number,
-        .st_mode = pf_kinds[node->kind].mode,
+        .st_ino = node->facts->number,
+        .st_mode = pf_kinds[node->facts->kind].mode,
         .st_nlink = 1,
         .st_uid = nodes->uid,
         .st_gid = nodes->gid,
-        .st_size = (off_t)node->size,
-        .st_blocks = (blkcnt_t)(node->size + 511) / 512,
+        .st_size = (off_t)node->facts->size,
+        .st_blocks = (blkcnt_t)(node->facts->size + 511) / 512,
         .st_atim = time,
         .st_mtim = time,
         .st_ctim = time,
@@ -207,15 +271,17 @@ static void fill_stat(const PfNodes *nodes, const PfNode *node, struct stat *st)
  */
 static bool can_change(const PfNode *node)
 {
-    const PfKindInfo *kind = &pf_kinds[node->kind];
+    const PfKindInfo *kind = &pf_kinds[node->facts->kind];
     return kind->one_node || node->writers || (kind->open && !node->opened);
 }
 
 static void set_version(PfNode *node, const PfVersion *version)
 {
-    node->digest = version->digest;
-    node->size = version->size;
-    node->changed = version->changed ? version->changed : node->changed;
+    /* The same bytes keep their time, though a new daemon may not know what that was. */
+    if (version->changed && !g_str_equal(node->facts->digest.hex, version->digest.hex))
+        node->facts->changed = version->changed;
+    node->facts->digest = version->digest;
+    node->facts->size = version->size;
 }
 
 PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
@@ -223,18 +289,18 @@ PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
 {
     PF_LOCK(&nodes->lock);
     PfNode *node = find(nodes, parent, place->name);
-    bool changed = node && version && !g_str_equal(node->digest.hex, version->digest.hex);
-    if (node && (node->kind != place->kind || (changed && !can_change(node)))) {
+    bool changed = node && version && !g_str_equal(node->facts->digest.hex, version->digest.hex);
+    if (node && (node->facts->kind != place->kind || (changed && !can_change(node)))) {
         detach(nodes, node);
         node = NULL;
     }
     if (!node && !(node = add(nodes, parent, place, error)))
         return NULL;
     if (changed)
-        node->changed = pf_wall_time();
+        node->facts->changed = pf_wall_time();
     if (version)
         set_version(node, version);
-    node->lookups++;
+    node->facts->lookups++;
     touch(nodes, node);
     fill_stat(nodes, node, st);
     return node;
@@ -244,11 +310,11 @@ void pf_node_forget(PfNodes *nodes, uint64_t id, uint64_t lookups)
 {
     PF_LOCK(&nodes->lock);
     PfNode *node = g_hash_table_lookup(nodes->known, &id);
-    if (!node || (node->lookups -= MIN(lookups, node->lookups)))
+    if (!node || (node->facts->lookups -= MIN(lookups, node->facts->lookups)))
         return;
     detach(nodes, node);
-    if (!pf_is_owner(node->maker))
-        pf_shares_give_back(nodes->made, node->maker, 1);
+    if (!pf_is_owner(node->facts->maker))
+        pf_shares_give_back(nodes->made, node->facts->maker, 1);
     g_hash_table_remove(nodes->known, &id);
 }
 
@@ -262,7 +328,7 @@ bool pf_node_stat(PfNodes *nodes, PfNode *node, struct stat *st)
 bool pf_node_is_version(PfNodes *nodes, PfNode *node, const PfVersion *version)
 {
     PF_LOCK(&nodes->lock);
-    return g_str_equal(node->digest.hex, version->digest.hex);
+    return g_str_equal(node->facts->digest.hex, version->digest.hex);
 }
 
 bool pf_node_first_open(PfNode *node)
@@ -286,7 +352,7 @@ bool pf_node_has_writer(PfNodes *nodes, PfNode *parent, const char *name)
 void pf_node_set_size(PfNodes *nodes, PfNode *node, size_t size)
 {
     PF_LOCK(&nodes->lock);
-    node->size = size;
+    node->facts->size = size;
 }
 
 void pf_node_unlink(PfNodes *nodes, PfNode *parent, const char *name)
@@ -303,8 +369,12 @@ void pf_node_rename(PfNodes *nodes, PfNode *parent, const char *from, const PfPl
     detach(nodes, node);
     if (!node)
         return;
-    pf_set(&node->name, g_strdup(to->name), g_free);
-    node->kind = to->kind;
-    node->number = pf_node_child_number(parent, to->name);
-    g_hash_table_add(nodes->named, node);
+    Facts *old = node->facts;
+    Facts renamed = *old;
+    renamed.kind = to->kind;
+    renamed.number = pf_node_child_number(parent, to->name);
+    node->facts = facts_new(nodes->vault, node->id, renamed, to->name);
+    node->name = node->facts->name;
+    pf_cell_remove(nodes->vault, old);
+    attach(nodes, node);
 }

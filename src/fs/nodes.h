@@ -14,8 +14,11 @@
 
 typedef struct PfNode PfNode; /* a shared value */
 
-/* A shared value. Past `limit` nodes, it is crowded. Every file belongs to us and to `group`. */
-PfNodes *pf_nodes_new(size_t limit, gid_t group);
+/*
+ * A shared value, which starts with the nodes that the last daemon left in `vault`. Past `limit`
+ * nodes, it is crowded. Every file belongs to us and to `group`.
+ */
+PfNodes *pf_nodes_new(size_t limit, gid_t group, PfVault *vault);
 
 /* Sleeps until the table is crowded. Returns false after pf_nodes_stop(). */
 bool pf_nodes_wait_until_crowded(PfNodes *nodes);

@@ -21,11 +21,6 @@ PfVersion *pf_version_new(PfText *text)
                 : NULL;
 }
 
-uint64_t pf_first_id(void)
-{
-    return (uint64_t)g_random_int_range(1, INT32_MAX) << 32;
-}
-
 const char *pf_group_note(uid_t uid)
 {
     return pf_is_owner(uid) ? "" : ", or the group has used up its own";

@@ -1,10 +1,12 @@
 /* Names on the mount, and versions of its files. Like all here but fs.h, private to fs/. */
 #pragma once
 
+#include "base/vault.h"
 #include "fs/fs.h"
 
 #define PF_FILE_NAME_MAX 1024
 
+/* The vault holds these numbers, so a new kind goes just before PF_KIND_NONE. */
 typedef enum {
     PF_KIND_ROOT,
     PF_KIND_RULES,
@@ -45,6 +47,10 @@ typedef struct PfAsk PfAsk;
 typedef struct {
     PfService *service;
     struct fuse_session *session;
+    PfVault *vault;
+    int64_t started;   /* which tells this daemon from the others */
+    int64_t restarts;  /* how many served before it */
+    const char *cause; /* why the last of those ended, or NULL */
     PfShares *draft_bytes;
     PfPins *pins;
     PfNodes *nodes;
@@ -77,12 +83,6 @@ typedef struct {
 /* Both take over the references that they are given. */
 PfVersion *pf_version_take(PfVersion content);
 PfVersion *pf_version_new(PfText *text); /* NULL if `text` is */
-
-/*
- * Where to start counting the ids by which the kernel names nodes and open files. No id is used
- * twice, and the start is random, so an old id or another process's finds nothing. None is a pid.
- */
-uint64_t pf_first_id(void);
 
 /* Ends the message that refuses `uid` more than a share, since all members have a limit too. */
 const char *pf_group_note(uid_t uid);

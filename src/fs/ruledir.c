@@ -8,26 +8,59 @@
 
 struct PfRuleDir {
     pthread_mutex_t lock;  /* guards the table */
-    GHashTable *tempfiles; /* of PfDraft, by name; all descriptors of a file share its draft */
+    GHashTable *tempfiles; /* of TempFile, by name */
 };
+
+/* A shared value. */
+typedef struct {
+    PfDraft *draft; /* which all its descriptors share */
+    char *name;     /* a cell, under the draft's key */
+} TempFile;
+
+static void temp_file_clear(void *data)
+{
+    TempFile *file = data;
+    pf_cell_remove(file->draft->place.fs->vault, file->name);
+    pf_unref(file->draft);
+}
+
+static void add(PfRuleDir *dir, PfDraft *draft, char *name_cell)
+{
+    TempFile *file = pf_new(TempFile, temp_file_clear);
+    *file = (TempFile){pf_ref(draft), name_cell};
+    g_hash_table_replace(dir->tempfiles, file->name, file);
+}
+
+static char *name_cell(const PfDraft *draft, const char *name)
+{
+    return pf_cell_from(draft->place.fs->vault, PF_CELL_TEMPFILE, draft->key, name, strlen(name));
+}
 
 static void rule_dir_clear(void *data)
 {
     g_hash_table_unref(((PfRuleDir *)data)->tempfiles);
 }
 
-PfRuleDir *pf_ruledir_new(void)
+PfRuleDir *pf_ruledir_new(PfVault *vault, GHashTable *drafts)
 {
     PfRuleDir *dir = pf_new(PfRuleDir, rule_dir_clear);
-    dir->tempfiles = pf_table_new(pf_unref);
+    dir->tempfiles = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, pf_unref);
+    g_autoptr(GPtrArray) names = pf_vault_claim_all(vault, PF_CELL_TEMPFILE);
+    PF_EACH (char, name, names) {
+        PfDraft *draft = g_hash_table_lookup(drafts, &(uint64_t){pf_cell_key(name)});
+        if (draft)
+            add(dir, draft, name);
+        else
+            pf_cell_remove(vault, name);
+    }
     return dir;
 }
 
 static PfDraft *find(const PfPlace *place, GError **error)
 {
     PF_LOCK(&place->fs->rule_dir->lock);
-    PfDraft *draft = g_hash_table_lookup(place->fs->rule_dir->tempfiles, place->name);
-    return draft ? pf_ref(draft) : pf_fail_null(error, PF_ERROR_NOT_FOUND, "no such file");
+    const TempFile *file = g_hash_table_lookup(place->fs->rule_dir->tempfiles, place->name);
+    return file ? pf_ref(file->draft) : pf_fail_null(error, PF_ERROR_NOT_FOUND, "no such file");
 }
 
 bool pf_tempfile_exists(const PfPlace *place)
@@ -41,35 +74,38 @@ static bool store(PfDraft *draft, PfMoment moment, GError **error)
 {
     if (draft->kind != PF_KIND_RULE || moment == PF_AT_WRITE || !draft->written)
         return true;
-    pf_auto(PfText) bytes = pf_text_new(draft->bytes->str, draft->bytes->len);
+    pf_auto(PfText) bytes = pf_text_new(draft->bytes.str, draft->bytes.len);
     return pf_rulefile_write(&draft->place, draft->name, bytes, error);
 }
+
+const PfDraftType pf_temp_draft = {.id = PF_DRAFT_TEMP, .limit = PF_MIB, .store = store};
 
 /* Makes or replaces a temporary file. */
 static bool put(const PfPlace *place, const PfText *bytes, GError **error)
 {
-    static const PfDraftType type = {.limit = PF_MIB, .store = store};
     PfRuleDir *dir = place->fs->rule_dir;
     PF_LOCK(&dir->lock);
     if (g_hash_table_size(dir->tempfiles) >= MAX_TEMPFILES &&
         !g_hash_table_contains(dir->tempfiles, place->name))
         return pf_fail(error, PF_ERROR_FULL, "rules/ holds its limit of %d temporary files",
                        MAX_TEMPFILES);
-    PfDraft *draft = pf_draft_new(&type, place, bytes, error);
-    if (draft)
-        g_hash_table_insert(dir->tempfiles, g_strdup(place->name), draft);
-    return draft;
+    pf_auto(PfDraft) draft = pf_draft_new(&pf_temp_draft, place, bytes, error);
+    if (!draft)
+        return false;
+    pf_draft_save(draft);
+    add(dir, draft, name_cell(draft, place->name));
+    return true;
 }
 
 static bool move(const PfPlace *from, const PfPlace *to, GError **error)
 {
-    PfDraft *draft = find(from, error);
+    pf_auto(PfDraft) draft = find(from, error);
     if (!draft)
         return false;
     PfRuleDir *dir = from->fs->rule_dir;
     PF_LOCK(&dir->lock);
+    add(dir, draft, name_cell(draft, to->name));
     g_hash_table_remove(dir->tempfiles, from->name);
-    g_hash_table_insert(dir->tempfiles, g_strdup(to->name), draft);
     return true;
 }
 

@@ -141,7 +141,7 @@ static bool store(PfDraft *draft, PfMoment moment, GError **error)
 {
     RuleDraft *rule = (RuleDraft *)draft;
     g_auto(GStrv) paths =
-        pf_lines_decode(draft->bytes->str, draft->bytes->len, moment != PF_AT_WRITE, error);
+        pf_lines_decode(draft->bytes.str, draft->bytes.len, moment != PF_AT_WRITE, error);
     if (!paths)
         return false;
     if (!paths[0])
@@ -177,6 +177,33 @@ static void rule_draft_clear(PfDraft *draft)
     RuleDraft *rule = (RuleDraft *)draft;
     g_strfreev(rule->at_open);
     g_strfreev(rule->stored);
+}
+
+static GVariant *list_variant(char *const *list)
+{
+    return g_variant_new_maybe(G_VARIANT_TYPE_BYTESTRING_ARRAY,
+                               list ? g_variant_new_bytestring_array((const char **)list, -1)
+                                    : NULL);
+}
+
+static GVariant *save(const PfDraft *draft)
+{
+    const RuleDraft *rule = (const RuleDraft *)draft;
+    return g_variant_new("(bbx@maay@maay)", rule->appends, rule->replaces, (gint64)rule->batch,
+                         list_variant(rule->at_open), list_variant(rule->stored));
+}
+
+static void load(PfDraft *draft, GVariant *saved)
+{
+    RuleDraft *rule = (RuleDraft *)draft;
+    g_autoptr(GVariant) at_open = NULL;
+    g_autoptr(GVariant) stored = NULL;
+    gboolean appends, replaces;
+    g_variant_get(saved, "(bbxm@aaym@aay)", &appends, &replaces, &rule->batch, &at_open, &stored);
+    rule->appends = appends;
+    rule->replaces = replaces;
+    rule->at_open = at_open ? g_variant_dup_bytestring_array(at_open, NULL) : NULL;
+    rule->stored = stored ? g_variant_dup_bytestring_array(stored, NULL) : NULL;
 }
 
 static bool follows_removal(const Removal *removal, const PfPlace *place)
@@ -217,15 +244,19 @@ static int64_t rename_batch(PfRuleFiles *files, const char *source, const char *
     return ends_save ? files->creation.batch : 0;
 }
 
+const PfDraftType pf_rule_draft = {
+    .id = PF_DRAFT_RULE,
+    .save = save,
+    .load = load,
+    .size = sizeof(RuleDraft),
+    .limit = PF_MIB,
+    .store = store,
+    .retract = retract,
+    .clear = rule_draft_clear,
+};
+
 PfDraft *pf_rulefile_open(const PfPlace *place, int flags, GError **error)
 {
-    static const PfDraftType type = {
-        .size = sizeof(RuleDraft),
-        .limit = PF_MIB,
-        .store = store,
-        .retract = retract,
-        .clear = rule_draft_clear,
-    };
     g_autofree char *name = pf_rule_from_file_name(place->name);
     if (!pf_rulefile_check_writer(place, error) ||
         !pf_service_check_rule_name(place->fs->service, name, error))
@@ -233,7 +264,7 @@ PfDraft *pf_rulefile_open(const PfPlace *place, int flags, GError **error)
 
     g_auto(GStrv) paths = paths_at(place, NULL);
     pf_auto(PfText) start = flags & (O_TRUNC | O_APPEND) ? NULL : pf_lines_join(paths);
-    RuleDraft *rule = (RuleDraft *)pf_draft_new(&type, place, start, error);
+    RuleDraft *rule = (RuleDraft *)pf_draft_new(&pf_rule_draft, place, start, error);
     if (!rule)
         return NULL;
     rule->appends = (flags & O_APPEND) && !(flags & O_TRUNC);

@@ -19,3 +19,5 @@ bool pf_rulefile_rename(const PfPlace *from, const PfPlace *to, GError **error);
 
 /* Whether the caller at `place` may change anything in rules/. */
 bool pf_rulefile_check_writer(const PfPlace *place, GError **error);
+
+extern const PfDraftType pf_rule_draft;

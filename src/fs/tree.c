@@ -84,6 +84,13 @@ const PfKindInfo pf_kinds[] = {
 };
 /* clang-format on */
 
+const PfDraftType *const pf_draft_types[] = {
+    [PF_DRAFT_RULE] = &pf_rule_draft,
+    [PF_DRAFT_TEMP] = &pf_temp_draft,
+    [PF_DRAFT_TURN] = &pf_turn_draft,
+    [PF_DRAFT_RELOAD] = &pf_reload_draft,
+};
+
 PfPlace pf_place_child(const PfPlace *parent, const char *name)
 {
     PfPlace place = *parent;

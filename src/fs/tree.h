@@ -1,7 +1,7 @@
 /* The table of what is where on the mount, and of how each kind of file is read and written. */
 #pragma once
 
-#include "fs/place.h"
+#include "fs/draft.h"
 
 typedef struct {
     PfKind parent;
@@ -17,6 +17,7 @@ typedef struct {
 } PfKindInfo;
 
 extern const PfKindInfo pf_kinds[PF_KIND_NONE];
+extern const PfDraftType *const pf_draft_types[PF_DRAFT_TYPES];
 
 /* The place of `name` in the folder at `parent`; PF_KIND_NONE if nothing can be there. */
 PfPlace pf_place_child(const PfPlace *parent, const char *name);

@@ -43,7 +43,7 @@ static bool store(PfDraft *draft, PfMoment moment, GError **error)
 {
     if (moment == PF_AT_WRITE)
         return true;
-    pf_auto(PfText) bytes = pf_text_new(draft->bytes->str, draft->bytes->len);
+    pf_auto(PfText) bytes = pf_text_new(draft->bytes.str, draft->bytes.len);
     return write_turn(&draft->place, bytes, error);
 }
 
@@ -53,13 +53,15 @@ static void retract(PfDraft *draft)
     write_turn(&draft->place, NULL, NULL);
 }
 
+const PfDraftType pf_turn_draft = {
+    .id = PF_DRAFT_TURN, .limit = PF_MAX_SOURCE, .store = store, .retract = retract};
+
 PfDraft *pf_turnfile_open(const PfPlace *place, int flags, GError **error)
 {
-    static const PfDraftType type = {.limit = PF_MAX_SOURCE, .store = store, .retract = retract};
     if (!pf_session_claim(pf_service_sessions(place->fs->service), pf_session_key(place), error))
         return NULL;
     pf_auto(PfText) start = flags & O_TRUNC ? NULL : pf_turnfile_bytes(place, place->kind, NULL);
-    PfDraft *draft = pf_draft_new(&type, place, start, error);
+    PfDraft *draft = pf_draft_new(&pf_turn_draft, place, start, error);
     if (draft)
         draft->emptied = !start;
     return draft;

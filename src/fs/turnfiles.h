@@ -12,3 +12,5 @@ PfListFunc pf_list_sessions;
 PfRemoveFunc pf_turnfile_remove;
 PfReadFunc pf_turnfile_read;
 PfOpenFunc pf_turnfile_open;
+
+extern const PfDraftType pf_turn_draft;

@@ -70,6 +70,7 @@ void *pf_chore_tidy(void *data)
         cost = pf_now() - began;
         if (began - trimmed >= PERIOD - SETTLE) {
             malloc_trim(0);
+            pf_vault_trim(chore->fs->vault);
             trimmed = began;
         }
     }

@@ -47,8 +47,8 @@ PfVersion *pf_view_build(const PfPlace *place, GError **error)
     PfVersion *version = pf_version_take((PfVersion){pf_prompt_json_text(prompt), prompt});
     /* A turn keeps this text, so its serial tells versions apart for less than a hash would. */
     if (place->session)
-        g_snprintf(version->digest.hex, sizeof version->digest.hex, "%" PRIu64,
-                   version->text->serial);
+        g_snprintf(version->digest.hex, sizeof version->digest.hex, "%" PRIu64 " of %" PRId64,
+                   version->text->serial, place->fs->started);
     else
         version->digest = pf_digest(version->text->str, version->text->len);
     return version;
@@ -111,6 +111,9 @@ PfVersion *pf_view_status(const PfPlace *place, GError **error)
     if (!pf_service_check_reader(place->pid, error))
         return NULL;
     g_autoptr(cJSON) status = pf_service_status(place->fs->service);
+    pf_json_put_int(status, "keeperPid", getppid());
+    pf_json_put_int(status, "restarts", place->fs->restarts);
+    pf_json_put(status, "lastRestartCause", place->fs->cause);
     return pf_version_new(pf_json_print(status, true));
 }
 
@@ -142,11 +145,13 @@ static bool reload(PfDraft *draft, PfMoment moment, GError **error)
     return moment != PF_AT_WRITE || pf_service_reload_routers(draft->place.fs->service, error);
 }
 
+const PfDraftType pf_reload_draft = {.id = PF_DRAFT_RELOAD, .limit = PF_MIB, .store = reload};
+
 PfDraft *pf_reload_open(const PfPlace *place, int flags, GError **error)
 {
-    static const PfDraftType type = {.limit = PF_MIB, .store = reload};
-    return pf_service_check_reader(place->pid, error) ? pf_draft_new(&type, place, NULL, error)
-                                                      : NULL;
+    return pf_service_check_reader(place->pid, error)
+               ? pf_draft_new(&pf_reload_draft, place, NULL, error)
+               : NULL;
 }
 
 /* With broken settings the root still lists, so that the status can be found. */

@@ -8,6 +8,7 @@ core_sources += files(
   'fleet.c',
   'forget.c',
   'git.c',
+  'kept.c',
   'mirror.c',
   'moved.c',
   'problemlog.c',

@@ -126,3 +126,16 @@ bool pf_prompt_record(PfPrompt *prompt, const PfReader *reader, PfHistory *histo
     stamp->recorded[stamp->records++ % PF_STAMP_READS] = key;
     return true;
 }
+
+void pf_prompt_find_record(PfPrompt *prompt, int64_t since_ms, PfHistory *history)
+{
+    PfSelection turn = {prompt->build->agent, prompt->session, prompt->uid};
+    g_autoptr(cJSON) records = pf_history_list(history, turn, 1, NULL);
+    const cJSON *last = cJSON_GetArrayItem(records, 0);
+    const char *hash = cJSON_GetStringValue(cJSON_GetObjectItem(last, "promptHash"));
+    if (g_strcmp0(hash, prompt->stamp->hash.hex) != 0 ||
+        cJSON_GetNumberValue(cJSON_GetObjectItem(last, "timestampMs")) < (double)since_ms)
+        return;
+    PF_LOCK(&prompt->stamp->recording);
+    prompt->stamp->records = PF_STAMP_READS;
+}

@@ -46,3 +46,5 @@ PfText *pf_prompt_json_text(PfPrompt *prompt);
 /* Puts it on record, unless it is there already for this reader. Returns whether it is there now.
  */
 bool pf_prompt_record(PfPrompt *prompt, const PfReader *reader, PfHistory *history);
+/* Looks for a record that an earlier daemon made of this turn, after which it gets no other. */
+void pf_prompt_find_record(PfPrompt *prompt, int64_t since_ms, PfHistory *history);

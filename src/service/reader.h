@@ -8,7 +8,7 @@
 /* The strings are borrowed. */
 typedef struct {
     uid_t uid;
-    const char *via; /* "mount", "ask", "render", "exec" or "hook" */
+    const char *via; /* "mount", "ask", "render", "exec", "hook" or "mcp" */
     const char
         *program; /* the name or path of the one that gets the text, or NULL to go by `pid` */
     pid_t pid;    /* of that program or one of its threads; 0 if it is unknown */

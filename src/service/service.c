@@ -104,12 +104,17 @@ void pf_service_serve(PfService *service, PfPrompt *prompt, PfReader reader)
 {
     service->served++;
     pf_service_note_build(service, prompt->build);
-    if (!pf_prompt_record(prompt, &reader, service->history))
+    if (prompt->session)
+        pf_session_begin_serving(service->sessions, prompt);
+    bool is_recorded = pf_prompt_record(prompt, &reader, service->history);
+    if (!is_recorded)
         service->unrecorded++;
     if (prompt->past)
         pf_past_count(prompt->past, service->history,
                       (PfSelection){prompt->build->agent, prompt->session, prompt->uid},
                       prompt->build, prompt->stamp->forget_mark);
+    if (prompt->session && is_recorded)
+        pf_session_end_serving(service->sessions, prompt);
 }
 
 void pf_service_flush(PfService *service, GPtrArray *problems)

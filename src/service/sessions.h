@@ -2,6 +2,7 @@
 #pragma once
 
 #include "service/cache.h"
+#include "service/kept.h"
 
 #define PF_MAX_SESSIONS 10000
 #define PF_MAX_SESSION_BYTES (256 * PF_MIB)
@@ -10,6 +11,8 @@
 typedef struct PfSessions PfSessions; /* a shared value, safe across threads */
 
 PfSessions *pf_sessions_new(PfCache *cache, PfHistory *history);
+/* Takes in those that the last daemon left, and keeps all in `vault`. Call before any other use. */
+void pf_sessions_use_vault(PfSessions *sessions, PfVault *vault);
 
 /* A session, and who asks. The strings are borrowed. */
 typedef struct {
@@ -17,11 +20,6 @@ typedef struct {
     const char *id;
     uid_t uid;
 } PfSessionKey;
-
-typedef enum {
-    PF_TURN_MESSAGE,
-    PF_TURN_JSON,
-} PfTurnForm;
 
 /* Makes the session if need be. Fails if it is another's and the caller no owner, or past their
  * share. */
@@ -40,6 +38,11 @@ PfPrompt *pf_session_ask(PfSessions *sessions, PfSessionKey key, PfTurn *turn, G
 /* These fail with PF_ERROR_NOT_FOUND while there is no turn, or none in that form. */
 PfText *pf_session_bytes(PfSessions *sessions, PfSessionKey key, PfTurnForm form, GError **error);
 PfPrompt *pf_session_prompt(PfSessions *sessions, PfSessionKey key, GError **error);
+
+/* Call around putting a turn on record, so that a later daemon does that only if it is still due.
+ */
+void pf_session_begin_serving(PfSessions *sessions, PfPrompt *prompt);
+void pf_session_end_serving(PfSessions *sessions, const PfPrompt *prompt);
 
 /* Also ends the conversation, which an idle session's expiry does not. */
 bool pf_session_remove(PfSessions *sessions, PfSessionKey key, GError **error);

@@ -327,7 +327,7 @@ def footprint(bench):
     site = bench.mounted()
     for path in site.prompts:
         path.read_bytes()
-    pss = sum(map(pss_kib, [site.daemon.pid, *descendants(site.daemon.pid)])) / 1024
+    pss = sum(map(pss_kib, [site.pid, *descendants(site.pid)])) / 1024
     row("Daemon and helpers (PSS), 30 agents", pss, "the limit", 15, within=1, unit="MiB")
     site.unmount()
 

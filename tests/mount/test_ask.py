@@ -56,7 +56,7 @@ def connect(site):
     """Opens descriptors, mounting first if need be."""
     with contextlib.ExitStack() as stack:
         def opened(*flags):
-            if not site.daemon:
+            if not site.keeper:
                 site.mount()
             return stack.enter_context(contextlib.closing(Asker(site, *flags)))
         yield opened

@@ -17,6 +17,6 @@ def test_a_large_registry_costs_each_agent_little(site, same_text, most_mib):
     sizes = []
     for agent in agents:
         assert agent * 3 in site.turn(agent, "s", "How is 9e3779b1 Venture 1?")
-        sizes.append(pss_kib(site.daemon.pid))
+        sizes.append(pss_kib(site.pid))
     each = (sizes[-1] - sizes[0]) / (len(agents) - 1) / 1024
     assert SANITIZED or each < most_mib

@@ -307,7 +307,7 @@ def test_with_the_state_on_a_full_disk_prompts_are_still_served(site, from_the_s
 def test_a_shortage_of_descriptors_leaves_no_trace_once_it_is_over(site, spare):
     site.mount()
     site.read("ada")
-    pid = site.daemon.pid
+    pid = site.pid
     used = set(map(int, os.listdir(f"/proc/{pid}/fd")))
     free = [fd for fd in range(max(used) + 20) if fd not in used]
     usual = resource.prlimit(pid, resource.RLIMIT_NOFILE)

@@ -10,7 +10,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import MARKER, scale
+from harness import await_stopped, MARKER, scale
 from stress import SAVES, Namespace, busy, edition, editions, point, write_rule
 
 
@@ -32,7 +32,7 @@ def seen(site):
 
 def watches(site):
     return sum(info.read_text().count("inotify wd:")
-               for info in Path(f"/proc/{site.daemon.pid}/fdinfo").iterdir())
+               for info in Path(f"/proc/{site.pid}/fdinfo").iterdir())
 
 
 def check_saves_under_readers(site, path, saves, count):
@@ -80,15 +80,15 @@ def test_a_change_whose_event_was_lost_to_an_overflow_shows(site):
     site.mount()
     assert seen(site) == {"a": 0}
 
-    site.daemon.send_signal(signal.SIGSTOP)
+    os.kill(site.pid, signal.SIGSTOP)
     try:
-        os.waitpid(site.daemon.pid, os.WUNTRACED)
+        await_stopped(site.pid)
         for path in itertools.islice(itertools.cycle(noise), queue + 100):
             path.chmod(0o644)
         site.write("prompts/a.md", edition("a", 7))
         site.rules({"always:always": ["prompts/a.md", "prompts/b.md"]})
     finally:
-        site.daemon.send_signal(signal.SIGCONT)
+        os.kill(site.pid, signal.SIGCONT)
     assert seen(site) == {"a": 7, "b": 0}
     site.write("prompts/a.md", edition("a", 14))
     assert seen(site) == {"a": 14, "b": 0}

@@ -295,7 +295,7 @@ def test_a_save_in_progress_gives_the_previous_version(site, prompt):
 
 
 def test_the_previous_version_can_be_one_that_nobody_read(site, prompt):
-    daemon = Path(f"/proc/{site.daemon.pid}")
+    daemon = Path(f"/proc/{site.pid}")
     source, unread = site.home / "prompts/a.md", "B" * 1000000 + "\n"
 
     def bytes_read():

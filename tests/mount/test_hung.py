@@ -48,7 +48,7 @@ def read(site, agent, name="SYSTEM.md"):
 
 def stuck_calls(site):
     """An idle proxy holds only its three standard descriptors."""
-    return sum(len(os.listdir(f"/proc/{pid}/fd")) > 3 for pid in descendants(site.daemon.pid))
+    return sum(len(os.listdir(f"/proc/{pid}/fd")) > 3 for pid in descendants(site.pid))
 
 
 def remote_workspaces(site, space, *agents):
@@ -89,9 +89,9 @@ def test_commands_and_the_daemon_start_and_end_while_workspaces_hang(site, space
         space.start_daemon()
         assert HUNG in read(site, "bob")
         assert HUNG in read(site, ".prismfacet", "status.json")
-        site.daemon.terminate()
-        assert site.daemon.wait(5) == 0
-        site.daemon = None
+        site.keeper.terminate()
+        assert site.keeper.wait(5) == 0
+        site.keeper = None
 
 
 def test_a_hung_home_stays_in_force(site, space):

@@ -234,8 +234,8 @@ def cost_of_turn(site, shape, size):
     (site.mnt / "ada/sessions/chat/turn.json").write_text(
         text if place == "turn" else json.dumps({"message": "atlas"}))
     assert site.read("ada", "sessions/chat/SYSTEM.md").count("The end.") == 1
-    cpu_clock = ~site.daemon.pid << 3 | 2  # as clock_getcpuclockid() makes it
-    cost = time.clock_gettime(cpu_clock), peak_kib(site.daemon.pid)
+    cpu_clock = ~site.pid << 3 | 2  # as clock_getcpuclockid() makes it
+    cost = time.clock_gettime(cpu_clock), peak_kib(site.pid)
     site.unmount()
     return cost
 

@@ -17,7 +17,7 @@ MIB = 1024  # in KiB
 
 def footprint(site):
     """The memory leaves out the program's code, whose share depends on who else runs it."""
-    pid = site.daemon.pid
+    pid = site.pid
     return {"descriptors": len(os.listdir(f"/proc/{pid}/fd")), "kib": pss_kib(pid, "Pss_Anon"),
             "threads": len(os.listdir(f"/proc/{pid}/task")), "helpers": len(descendants(pid))}
 
@@ -135,7 +135,7 @@ def test_the_daemon_leaves_cleanly_in_the_midst_of_load(site):
         with pytest.raises(OSError), busy(*actions) as load:
             wait_until(lambda: min(load.rounds), 60)
             site.unmount()
-        assert not site.daemon
+        assert not site.keeper
 
 
 @pytest.mark.once
@@ -154,8 +154,8 @@ def test_made_up_agent_ids_stay_under_100_mib(site, settings):
         if number % scale(50, 1) == 0:
             os.close(os.open(path, os.O_RDONLY))
     assert "made-up" in site.status()["unknownAgents"][0]
-    print(f"peak {peak_kib(site.daemon.pid)} KiB")
-    assert SANITIZED or peak_kib(site.daemon.pid) < 100 * MIB
+    print(f"peak {peak_kib(site.pid)} KiB")
+    assert SANITIZED or peak_kib(site.pid) < 100 * MIB
 
     save_by_rename(common, edition("common", 1))
     assert site.read("made-up-0").startswith(edition("common", 1))

@@ -26,7 +26,8 @@ def detach(site):
 
 
 def crash(pid):
-    os.kill(pid, signal.SIGKILL)
+    """Kills the daemon's keeper, which leads its session."""
+    os.kill(os.getsid(pid), signal.SIGKILL)
     wait_until(lambda: not is_running(pid))
 
 
@@ -34,8 +35,9 @@ def test_mount_returns_once_reads_work_and_unmount_ends_every_process(site):
     pid = detach(site)
     assert site.read("ada") == "A\n"
     assert f"{site.mnt} fuse.prismfacet " in mount_table()
-    assert os.getsid(pid) == pid and os.readlink(f"/proc/{pid}/cwd") == "/"
-    processes = [pid, *descendants(pid)]
+    keeper = site.status()["keeperPid"]
+    assert os.getsid(pid) == keeper and os.readlink(f"/proc/{pid}/cwd") == "/"
+    processes = [keeper, *descendants(keeper)]
     site.run("unmount")
     assert not is_mounted(site.mnt) and not any(map(is_running, processes))
 
@@ -102,7 +104,7 @@ def test_commands_that_need_a_mount_say_that_there_is_none(site, command):
 @pytest.mark.parametrize("end", ["kill -INT $pid", "kill -TERM $pid", "fusermount3 -u mnt"])
 def test_the_daemon_leaves_cleanly_however_it_is_asked(site, end):
     site.mount()
-    daemon, site.daemon = site.daemon, None
+    daemon, site.keeper = site.keeper, None
     site.sh(f"pid={daemon.pid}; {end}", cwd=site.folder)
     assert daemon.wait(30) == 0 and not is_mounted(site.mnt)
 
@@ -166,7 +168,7 @@ def test_thirty_agents_take_under_15_mib(site):
     site.mount()
     for agent in list(agents) * 20:
         assert agent in site.read(agent)
-    processes = [site.daemon.pid, *descendants(site.daemon.pid)]
+    processes = [site.pid, *descendants(site.pid)]
     assert SANITIZED or sum(map(pss_kib, processes)) < 15 * 1024
 
 

@@ -357,35 +357,38 @@ def test_an_idle_gateway_lets_the_mount_go_and_finds_the_next_one(site, gateway)
 def test_a_frozen_daemon_stalls_neither_the_turns_nor_the_gateway(site, start):
     site.mount()
     gateway = start(deadlineMs=500)
-    site.daemon.send_signal(signal.SIGSTOP)
-    try:
+    with site.keeper_asleep():
+        os.kill(site.pid, signal.SIGSTOP)
         assert gateway.together([turn(sessionId=f"s{n}") for n in range(8)]) == [BASE] * 8
         assert "no answer in 500 ms" in gateway.log[0]
         assert gateway.ask() == BASE
         assert "an earlier turn" in gateway.log[0]
-    finally:
-        site.daemon.send_signal(signal.SIGCONT)
     wait_until(lambda: gateway.ask() == BASE and not gateway.fell_back())
     assert gateway.ask("deploy") == {**BASE, "prependContext": "Deploy with care."}
 
 
 def test_an_answer_that_comes_too_late_reaches_no_later_turn(site, start):
     site.mount()
-    daemon = daemon_id(site)
     note = signal_the_daemon_within_a_turn(site, "SIGSTOP")
     gateway = start(deadlineMs=1500)
     wait_until(lambda: gateway.ask() == BASE and not gateway.fell_back())
-    try:
+    with site.keeper_asleep():
         late, queued = gateway.together([turn("halt the deploy"), turn("queued")])
         assert (late, queued) == ({**BASE, "prependContext": "Deploy with care."}, BASE)
         assert "no answer in" in gateway.log[0] and not note.exists()
-    finally:
-        os.kill(daemon, signal.SIGCONT)
 
     def is_back():
         assert gateway.ask() == BASE
         return not gateway.fell_back()
     wait_until(is_back)
+
+
+def test_a_turn_that_a_crash_cuts_off_is_asked_again(site, gateway):
+    site.may_restart = True
+    crashed = daemon_id(site)
+    signal_the_daemon_within_a_turn(site, "SIGKILL")
+    assert gateway.ask("halt the deploy") == {**BASE, "prependContext": "Deploy with care."}
+    assert gateway.log == [] and daemon_id(site) != crashed
 
 
 def test_turns_at_once_each_get_a_long_base_whole_before_and_after_an_edit(site, gateway):

@@ -213,7 +213,9 @@ def test_a_router_that_others_can_write_to_is_refused(site, kind, place, mode):
     path.chmod(0o755)
     assert (site.read("ada"), problems(site)) == ("B\n", "")
     path.chmod(mode)
-    drop_in(site, kind, BLUE[kind]).chmod(mode if place == "file" else 0o755)
+    newer = drop_in(site, kind, BLUE[kind], target="newer")
+    newer.chmod(mode if place == "file" else 0o755)
+    newer.rename(router)
     assert site.read("ada") == "B\n" and "refused" in problems(site)
 
 
@@ -229,7 +231,7 @@ def test_a_router_of_another_user_is_refused(site):
 def test_helpers_that_are_killed_are_replaced_unnoticed(site, kind):
     drop_in(site, kind, RED[kind])
     site.mount()
-    helpers = descendants(site.daemon.pid)
+    helpers = descendants(site.pid)
     for pid in helpers:
         os.kill(pid, signal.SIGKILL)
     wait_until(lambda: not any(map(is_running, helpers)))
@@ -245,7 +247,7 @@ def test_no_helper_outlives_the_daemon_even_while_it_hangs(site, kind, end):
         pool.submit(site.read, "stuck")
         wait_until((site.home / "stuck").exists)
         assert site.read("ada") == "B\n"
-        helpers = descendants(site.daemon.pid)
+        helpers = descendants(site.pid)
         assert len(helpers) >= 2
         getattr(site, end)()
     wait_until(lambda: not any(map(is_running, helpers)), what="the helpers to end")

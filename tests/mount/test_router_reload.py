@@ -94,7 +94,7 @@ def test_many_replacements_under_busy_readers_fail_no_read_and_leak_nothing(site
     ways = [lambda new: site.command(["cp", new, router]),
             lambda new: replace(site, FILES["c"], new.read_bytes()),
             lambda new: (router.unlink(), shutil.copy(new, router))]
-    pid = site.daemon.pid
+    pid = site.pid
 
     def reader(agent):
         def read():

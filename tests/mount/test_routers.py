@@ -139,9 +139,9 @@ def test_a_script_stays_alive_between_reads_and_can_import(site, ending, node):
     drop_in(site, "js", "return keys[Number(calls++ > 2)];", target=f"routers/team.{ending}",
             top='import { keys } from "./lib/keys.mjs"; let calls = 0;')
     site.mount()
-    helpers = descendants(site.daemon.pid)
+    helpers = descendants(site.pid)
     assert [site.read("ada") for _ in range(4)] == ["B\n"] * 3 + ["C\n"]
-    assert set(descendants(site.daemon.pid)) == set(helpers)
+    assert set(descendants(site.pid)) == set(helpers)
 
 
 EGO_FIELD = """

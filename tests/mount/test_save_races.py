@@ -8,18 +8,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from harness import wait_until
+from harness import await_stopped, wait_until
 from smallhome import furnish
 from stress import Namespace, busy, preload
 
 
 @contextmanager
-def while_stopped(daemon):
-    assert os.WIFSTOPPED(os.waitpid(daemon.pid, os.WUNTRACED)[1])
+def while_stopped(pid):
+    await_stopped(pid)
     try:
         yield
     finally:
-        daemon.send_signal(signal.SIGCONT)
+        os.kill(pid, signal.SIGCONT)
 
 
 def test_half_a_file_is_not_kept_when_its_writer_leaves_just_after_it_was_read(site):
@@ -31,7 +31,7 @@ def test_half_a_file_is_not_kept_when_its_writer_leaves_just_after_it_was_read(s
         first.write(b"Half")
         armed.touch()
         served = pool.submit(site.read, "ada")
-        with while_stopped(site.daemon):
+        with while_stopped(site.pid):
             first.write(b" and half")
             first.close()
             second = open(source, "wb")

@@ -19,7 +19,7 @@ def holding(content):
 
 
 def link_to(target):
-    return lambda path, site: path.symlink_to(target.format(mnt=site.mnt, pid=site.daemon.pid))
+    return lambda path, site: path.symlink_to(target.format(mnt=site.mnt, pid=site.pid))
 
 
 def make_sparse(path, site):

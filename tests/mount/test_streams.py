@@ -5,7 +5,7 @@ import json
 import os
 
 import pytest
-from harness import SANITIZED, pss_kib
+from harness import SANITIZED, pss_kib, wait_until
 from stress import busy
 
 MIB = 1 << 20
@@ -26,12 +26,13 @@ def test_a_file_over_64_mib_is_read_whole_beside_50_descriptors_and_other_reader
     for number in range(139):
         site.turn("ada", "chat", f"Turn {number}")
     assert records.stat().st_size > 64 * MIB
-    before = pss_kib(site.daemon.pid)
+    before = pss_kib(site.pid)
     with contextlib.ExitStack() as stack:
         files = [stack.enter_context(open(records, "rb")) for _ in range(50)]
         for number, file in enumerate(files):
             assert len(os.pread(file.fileno(), 100, number * MIB)) == 100
-        assert SANITIZED or pss_kib(site.daemon.pid) - before < 48 * 1024
+        # Freed memory is given back once a second.
+        wait_until(lambda: SANITIZED or pss_kib(site.pid) - before < 48 * 1024)
 
         count = 0
         for count, line in enumerate(files[0], 1):
@@ -61,10 +62,10 @@ def test_a_descriptor_fails_rather_than_show_a_forgotten_conversation(site, reco
 def test_descriptors_that_stop_within_large_records_share_a_bounded_cache(site, records):
     site.write("prompts/big.md", "y" * (4 * MIB - 1))
     site.read("ada")
-    before = pss_kib(site.daemon.pid)
+    before = pss_kib(site.pid)
     with contextlib.ExitStack() as stack:
         files = [stack.enter_context(open(site.mnt / "ada/history.jsonl", "rb")) for _ in range(50)]
         for file in files:
             assert os.pread(file.fileno(), 100, 2 * MIB) == b"y" * 100
-        assert SANITIZED or pss_kib(site.daemon.pid) - before < 96 * 1024
+        assert SANITIZED or pss_kib(site.pid) - before < 96 * 1024
         assert json.loads(files[0].readlines()[-1])["bytes"] == 4 * MIB

@@ -28,7 +28,7 @@ def stuck_writer(site):
 
 
 def assert_ended_with_the_turn_on_record(site):
-    daemon, site.daemon = site.daemon, None
+    daemon, site.keeper = site.keeper, None
     assert daemon.wait(20) == 0
     assert not is_mounted(site.mnt)
     with contextlib.closing(sqlite3.connect(site.state / "history.db")) as db:
@@ -36,7 +36,7 @@ def assert_ended_with_the_turn_on_record(site):
 
 
 def test_sigterm_ends_a_daemon_with_a_stuck_request(site, stuck_writer):
-    site.daemon.terminate()
+    site.keeper.terminate()
     assert_ended_with_the_turn_on_record(site)
     assert stuck_writer.wait(10) != 0
 

@@ -45,7 +45,7 @@ def test_readiness_is_sent_once_reads_work(site, abstract):
         manager.bind(name.replace("@", "\0"))
         manager.settimeout(30)
         start = shlex.split(unit_command(USER_UNIT, "ExecStart", OPTIONS=str(site.mnt)))
-        site.daemon = subprocess.Popen(start, env={**site.env, "NOTIFY_SOCKET": name})
+        site.keeper = subprocess.Popen(start, env={**site.env, "NOTIFY_SOCKET": name})
         site.log.touch()
         assert manager.recv(100) == b"READY=1"
     assert site.read("ada") == "Ready.\n"
@@ -71,7 +71,7 @@ def test_the_system_units_commands_mount_for_the_user_and_again_after_a_crash(ma
         machine.sh(prepare, status=None)
         machine.sh(start.replace("--foreground", ""), "gateway")
         assert machine.out("cat /mnt/prismfacet/ada/SYSTEM.md", "gateway")
-        machine.sh("kill -9 $(cat /mnt/prismfacet/.prismfacet/pid)\n"
+        machine.sh("kill -9 $(ps -o ppid= $(cat /mnt/prismfacet/.prismfacet/pid))\n"
                    "while stat -f /mnt/prismfacet; do :; done", "gateway")
     assert machine.out("grep -c fuse.prismfacet /proc/mounts") == "1\n"
 

@@ -30,7 +30,7 @@ static bool is_known(Table *table, uint64_t id)
 static int make_table(void **state)
 {
     Table *table = *state = g_new0(Table, 1);
-    table->nodes = pf_nodes_new(LIMIT, 0);
+    table->nodes = pf_nodes_new(LIMIT, 0, NULL);
     table->root = get(table, PF_ROOT_ID);
     return 0;
 }
