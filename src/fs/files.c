@@ -2,6 +2,7 @@
 #include "fs/ask.h"
 #include "fs/draft.h"
 #include "fs/lookups.h"
+#include "fs/metrics.h"
 #include "fs/request.h"
 #include "fs/rulefile.h"
 #include "fs/views.h"
@@ -51,6 +52,14 @@ static void open_stream(fuse_req_t req, PfRequest *request, uint64_t size,
     pf_reply_open(req, request, info, (PfContent){.stream = pf_ref(stream)});
 }
 
+static void serve(const PfPlace *place, const PfVersion *version)
+{
+    int64_t began = pf_now();
+    pf_service_serve(place->fs->service, version->prompt,
+                     (PfReader){place->uid, "mount", .pid = place->pid});
+    pf_metrics_observe(PF_TIMED_OPEN, version->took + pf_now() - began);
+}
+
 static void open_to_read(fuse_req_t req, PfRequest *request, struct fuse_file_info *info)
 {
     PfFs *fs = request->fs;
@@ -72,8 +81,7 @@ static void open_to_read(fuse_req_t req, PfRequest *request, struct fuse_file_in
         return;
     }
     if (version->prompt)
-        pf_service_serve(fs->service, version->prompt,
-                         (PfReader){request->place.uid, "mount", .pid = request->place.pid});
+        serve(&request->place, version);
     if (pf_node_first_open(request->node) && !kind->open)
         push_bytes(request, version->text);
 
@@ -242,8 +250,12 @@ static void write_ask(fuse_req_t req, const PfRequest *request, const char *byte
         pf_reply(req, "write", &request->place, error);
         return;
     }
+    bool ends_request = memrchr(bytes, '\n', size);
     fuse_reply_write(req, size);
+    int64_t began = pf_now();
     pf_ask_prepare(request->handle->content.ask);
+    if (ends_request)
+        pf_metrics_observe(PF_TIMED_ASK, pf_now() - began);
 }
 
 static void write_file(fuse_req_t req, fuse_ino_t id, const char *bytes, size_t size, off_t offset,

@@ -9,6 +9,7 @@ core_sources += files(
   'keeper.c',
   'lookups.c',
   'loop.c',
+  'metrics.c',
   'names.c',
   'nodes.c',
   'pins.c',

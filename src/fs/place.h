@@ -32,6 +32,7 @@ typedef enum {
     PF_KIND_RECORDS,
     PF_KIND_RECORD,
     PF_KIND_ASK,
+    PF_KIND_METRICS,
     PF_KIND_NONE,
 } PfKind;
 
@@ -78,6 +79,7 @@ typedef struct {
     PfDigest digest;
     int64_t changed; /* or 0 if the file has no time of its own */
     uint64_t size;   /* given only if there is no `text` */
+    int64_t took;    /* to get `prompt` */
 } PfVersion;
 
 /* Both take over the references that they are given. */

@@ -81,6 +81,7 @@ const PfKindInfo pf_kinds[] = {
     [PF_KIND_RECORD]       = {PF_KIND_RECORDS,  REGULAR(0440), NULL, pf_view_records,
                               .stream = pf_stream_records, .accepts = pf_is_record_name},
     [PF_KIND_ASK]          = {PF_KIND_CONTROL,  REGULAR(0660), "ask", pf_view_ask},
+    [PF_KIND_METRICS]      = {PF_KIND_CONTROL,  REGULAR(0400), "metrics.prom", pf_view_metrics},
 };
 /* clang-format on */
 

@@ -1,5 +1,6 @@
 #include "fs/views.h"
 
+#include "fs/metrics.h"
 #include "fs/turnfiles.h"
 #include "rules/lines.h"
 
@@ -20,11 +21,13 @@ static PfPrompt *prompt_at(const PfPlace *place, GError **error)
 
 PfVersion *pf_view_prompt(const PfPlace *place, GError **error)
 {
+    int64_t began = pf_now();
     PfPrompt *prompt = prompt_at(place, error);
     if (!prompt)
         return NULL;
     const PfBuild *build = prompt->build;
-    return pf_version_take((PfVersion){pf_ref(build->text), prompt, build->hash, prompt->changed});
+    return pf_version_take((PfVersion){pf_ref(build->text), prompt, build->hash, prompt->changed,
+                                       .took = pf_now() - began});
 }
 
 PfVersion *pf_view_explain(const PfPlace *place, GError **error)
@@ -41,10 +44,12 @@ PfVersion *pf_view_explain(const PfPlace *place, GError **error)
 /* It holds the prompt's text, so opening it serves the prompt. */
 PfVersion *pf_view_build(const PfPlace *place, GError **error)
 {
+    int64_t began = pf_now();
     PfPrompt *prompt = prompt_at(place, error);
     if (!prompt)
         return NULL;
-    PfVersion *version = pf_version_take((PfVersion){pf_prompt_json_text(prompt), prompt});
+    PfVersion *version =
+        pf_version_take((PfVersion){pf_prompt_json_text(prompt), prompt, .took = pf_now() - began});
     /* A turn keeps this text, so its serial tells versions apart for less than a hash would. */
     if (place->session)
         g_snprintf(version->digest.hex, sizeof version->digest.hex, "%" PRIu64 " of %" PRId64,
@@ -106,15 +111,27 @@ GPtrArray *pf_list_records(const PfPlace *place, GError **error)
     return names;
 }
 
-PfVersion *pf_view_status(const PfPlace *place, GError **error)
+static cJSON *status_at(const PfPlace *place, GError **error)
 {
     if (!pf_service_check_reader(place->pid, error))
         return NULL;
-    g_autoptr(cJSON) status = pf_service_status(place->fs->service);
+    cJSON *status = pf_service_status(place->fs->service);
     pf_json_put_int(status, "keeperPid", getppid());
     pf_json_put_int(status, "restarts", place->fs->restarts);
     pf_json_put(status, "lastRestartCause", place->fs->cause);
-    return pf_version_new(pf_json_print(status, true));
+    return status;
+}
+
+PfVersion *pf_view_status(const PfPlace *place, GError **error)
+{
+    g_autoptr(cJSON) status = status_at(place, error);
+    return status ? pf_version_new(pf_json_print(status, true)) : NULL;
+}
+
+PfVersion *pf_view_metrics(const PfPlace *place, GError **error)
+{
+    g_autoptr(cJSON) status = status_at(place, error);
+    return status ? pf_version_new(pf_metrics_print(status)) : NULL;
 }
 
 PfVersion *pf_view_errors(const PfPlace *place, GError **error)

@@ -9,7 +9,7 @@ struct PfService {
     PfFolders folders;
     PfServiceOptions options;
     int64_t started_ms;
-    _Atomic int64_t served, unrecorded;
+    _Atomic int64_t served, turns, unrecorded;
 
     PfHistory *history;
     PfJournal *journal;

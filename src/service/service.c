@@ -103,6 +103,8 @@ PfText *pf_service_visible_text(PfService *service, const PfCaller *caller, cons
 void pf_service_serve(PfService *service, PfPrompt *prompt, PfReader reader)
 {
     service->served++;
+    if (prompt->session)
+        service->turns++;
     pf_service_note_build(service, prompt->build);
     if (prompt->session)
         pf_session_begin_serving(service->sessions, prompt);

@@ -1,20 +1,24 @@
 /* The health of a running service. */
 #include "service/moved.h"
 #include "service/private.h"
+#include "snapshot/trials.h"
 
 #include <unistd.h>
 
 #define LONGEST_LIST 100
 #define RULES_EXAMINED 1000 /* `check` examines them all */
 
-static void put_list(cJSON *status, const char *key, GPtrArray *strings)
+/* Returns how many different strings there are, listed or not. */
+static guint put_list(cJSON *status, const char *key, GPtrArray *strings)
 {
     pf_strings_sort_unique(strings);
+    guint count = strings->len;
     guint more = strings->len > LONGEST_LIST ? strings->len - LONGEST_LIST : 0;
     g_ptr_array_set_size(strings, (int)(strings->len - more));
     if (more)
         pf_strings_add(strings, "(and %u more)", more);
     pf_json_put_strings(status, key, strings);
+    return count;
 }
 
 static void examine_rules(const PfSnapshot *snapshot, GPtrArray *problems)
@@ -60,20 +64,23 @@ static void examine_agents(PfService *service, const GPtrArray *known, GPtrArray
     }
 }
 
-static void put_counters(PfService *service, const PfSnapshot *snapshot, size_t agents,
-                         cJSON *status)
+static cJSON *put_counters(PfService *service, const PfSnapshot *snapshot, size_t agents,
+                           cJSON *status)
 {
+    bool is_broken = pf_snapshot_error(snapshot);
     cJSON *counters = cJSON_AddObjectToObject(status, "counters");
     pf_json_put_int(counters, "agents", (int64_t)agents);
-    pf_json_put_int(
-        counters, "rules",
-        pf_snapshot_error(snapshot) ? 0 : (int64_t)pf_rules_count(pf_snapshot_rules(snapshot)));
+    pf_json_put_int(counters, "rules",
+                    is_broken ? 0 : (int64_t)pf_rules_count(pf_snapshot_rules(snapshot)));
     pf_json_put_int(counters, "sessions", (int64_t)pf_sessions_count(service->sessions));
+    pf_json_put_int(counters, "trials", is_broken ? 0 : pf_snapshot_trials(snapshot)->len);
     pf_json_put_int(counters, "served", service->served);
+    pf_json_put_int(counters, "turns", service->turns);
     pf_json_put_int(counters, "builds", pf_cache_builds(service->cache));
     pf_json_put_int(counters, "ruleWrites", pf_store_commits(service->store));
     pf_json_put_int(counters, "refused", pf_refusals_count(service->refusals));
     pf_json_put_int(counters, "unrecorded", service->unrecorded);
+    return counters;
 }
 
 cJSON *pf_service_status(PfService *service)
@@ -99,13 +106,15 @@ cJSON *pf_service_status(PfService *service)
 
     cJSON *status = cJSON_CreateObject();
     cJSON_AddBoolToObject(status, "healthy", !problems->len);
-    put_list(status, "problems", problems);
-    put_list(status, "warnings", warnings);
+    guint problem_count = put_list(status, "problems", problems);
+    guint warning_count = put_list(status, "warnings", warnings);
     put_list(status, "unknownAgents", unknown);
     g_autoptr(GPtrArray) refusals = pf_service_refusals(service, PF_ANY_USER);
     pf_json_put_strings(status, "errors", refusals);
     cJSON_AddItemToObject(status, "routers", pf_snapshot_describe_routers(snapshot));
-    put_counters(service, snapshot, agents->len, status);
+    cJSON *counters = put_counters(service, snapshot, agents->len, status);
+    pf_json_put_int(counters, "problems", problem_count);
+    pf_json_put_int(counters, "warnings", warning_count);
     pf_json_put(status, "version", PF_VERSION);
     pf_json_put(status, "home", service->folders.home);
     pf_json_put(status, "state", service->folders.state);
