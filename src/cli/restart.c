@@ -3,6 +3,19 @@
 #include "cli/cli.h"
 #include "fs/restarts.h"
 
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Root restarts every mount, and so never waits on one to learn whose it is. */
+static bool may_restart(const PfMount *mount)
+{
+    struct stat top;
+    if (geteuid() == 0)
+        return true;
+    return stat(mount->folder, &top) == 0 ? top.st_uid == geteuid() : errno != EACCES;
+}
+
 cJSON *pf_run_restart(PfCall *call, GError **error)
 {
     bool all = pf_call_get(call, PF_OPT_ALL);
@@ -17,7 +30,8 @@ cJSON *pf_run_restart(PfCall *call, GError **error)
     g_autoptr(GPtrArray) restarted = pf_strings_new();
     PF_EACH (PfMount, mount, mounts) {
         g_autoptr(GError) failure = NULL;
-        bool is_meant = all ? mount->ours : mount == pf_mounts_find_ours(mounts, folder);
+        bool is_meant =
+            all ? mount->ours && may_restart(mount) : mount == pf_mounts_find_ours(mounts, folder);
         if (!is_meant || !g_hash_table_add(devices, mount->device)) /* a bind mount of one before */
             continue;
         if (pf_restarts_ask(mount->device, &failure)) {

@@ -79,6 +79,28 @@ def test_lintian_finds_nothing_in_the_package(built):
     assert (done.returncode, done.stdout) == (0, ""), done.stderr
 
 
+def test_an_upgrade_restarts_each_mount_and_names_one_that_has_no_keeper(built):
+    [package] = (built / "package").iterdir()
+    install = "dpkg --force-unsafe-io -i /tmp/prismfacet.deb"
+    with throwaway_machine() as machine:
+        shutil.copy(package, machine.root / "tmp/prismfacet.deb")
+        machine.sh(install)
+        machine.add_user("gateway")
+        machine.sh("""
+            prismfacet init; prismfacet mount dead
+            kill -9 $(ps -o ppid= $(cat dead/.prismfacet/pid))
+            while stat -f dead; do :; done
+            prismfacet mount live; echo Hello > live/ada/sessions/1/message
+        """, "gateway")
+        upgrade = machine.sh(install)
+        assert "Restarted /home/gateway/live\n" in upgrade.stdout
+        assert "/home/gateway/dead was not restarted: it has no keeper" in upgrade.stderr
+        # The old program's file would show as deleted.
+        assert machine.out("cat live/ada/sessions/1/message\n"
+                           "readlink /proc/$(cat live/.prismfacet/pid)/exe",
+                           "gateway") == "Hello\n/usr/bin/prismfacet\n"
+
+
 def test_the_package_installs_serves_prompts_and_leaves_nothing_when_removed(built):
     [package] = (built / "package").iterdir()
     with throwaway_machine() as machine:

@@ -1,5 +1,6 @@
 """What joins the program to a system: units, the fstab helper, completions and manual pages."""
 
+import json
 import re
 import shlex
 import socket
@@ -19,6 +20,10 @@ HELPER = PREFIX.resolve() / "sbin/mount.fuse.prismfacet"
 def unit_command(unit, key, **variables):
     line = re.search(rf"^{key}=[-+]*(.*)", unit.read_text(), re.M)[1].replace("%i", "gateway")
     return re.sub(r"\$\{?(\w+)\}?", lambda name: variables[name[1]], line)
+
+
+def restarts(machine, folder="/mnt/prismfacet", user="gateway"):
+    return json.loads(machine.out(f"cat {folder}/.prismfacet/status.json", user))["restarts"]
 
 
 @pytest.fixture
@@ -50,6 +55,13 @@ def test_readiness_is_sent_once_reads_work(site, abstract):
         assert manager.recv(100) == b"READY=1"
     assert site.read("ada") == "Ready.\n"
     site.command(shlex.split(unit_command(USER_UNIT, "ExecReload")))
+    # The process that systemd started, and watches, outlives the reload.
+    assert (site.status()["restarts"], site.status()["keeperPid"]) == (1, site.keeper.pid)
+
+
+@pytest.mark.parametrize("unit", [SYSTEM_UNIT, USER_UNIT])
+def test_the_unit_leaves_the_daemons_end_to_the_keeper(unit):
+    assert {"KillMode=mixed", "OOMPolicy=continue"} <= set(unit.read_text().splitlines())
 
 
 def test_readiness_is_not_sent_when_the_mount_fails(site):
@@ -65,11 +77,13 @@ def test_readiness_is_not_sent_when_the_mount_fails(site):
 
 @pytest.mark.root
 def test_the_system_units_commands_mount_for_the_user_and_again_after_a_crash(machine):
-    prepare, start = (unit_command(SYSTEM_UNIT, key, MOUNT="/mnt/prismfacet", OPTIONS="")
-                      for key in ("ExecStartPre", "ExecStart"))
+    prepare, start, reload = (unit_command(SYSTEM_UNIT, key, MOUNT="/mnt/prismfacet", OPTIONS="")
+                              for key in ("ExecStartPre", "ExecStart", "ExecReload"))
     for _ in range(2):
         machine.sh(prepare, status=None)
         machine.sh(start.replace("--foreground", ""), "gateway")
+        machine.sh(reload, "gateway")
+        assert restarts(machine) == 1
         assert machine.out("cat /mnt/prismfacet/ada/SYSTEM.md", "gateway")
         machine.sh("kill -9 $(ps -o ppid= $(cat /mnt/prismfacet/.prismfacet/pid))\n"
                    "while stat -f /mnt/prismfacet; do :; done", "gateway")
@@ -96,6 +110,29 @@ def test_an_fstab_line_mounts_as_the_user_and_only_once(machine):
     assert machine.out("find /home/gateway ! -user gateway") == ""
     assert machine.out(f"{PROGRAM.resolve()} log ada --json", "gateway").count("promptHash") == 1
     machine.sh("umount /mnt/prismfacet; ! grep fuse.prismfacet /proc/mounts")
+
+
+@pytest.mark.root
+def test_an_fstab_mount_outlives_its_daemon(machine):
+    add_fstab_line(machine, "setuid=gateway")
+    machine.sh("mount -a")
+    assert machine.out("cd /mnt/prismfacet; kill -9 $(cat .prismfacet/pid); cat ada/SYSTEM.md",
+                       "gateway")
+    assert restarts(machine) == 1
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("options", ["", "--allow-group agents"])
+def test_restart_all_takes_a_users_own_mounts_and_for_root_everyones(machine, options):
+    program = PROGRAM.resolve()
+    machine.add_user("other", "agents")
+    machine.sh("echo user_allow_other >> /etc/fuse.conf; chmod 755 /home/*")
+    machine.sh(f"{program} mount mnt {options}", "gateway")
+    machine.sh(f"{program} init; {program} mount mnt", "other")
+    assert machine.out(f"{program} restart --all", "other") == "Restarted /home/other/mnt\n"
+    machine.sh(f"{program} restart --all")
+    assert [restarts(machine, "mnt", user) for user in ("gateway", "other")] == [1, 2]
+    assert machine.out("ps -o user= $(cat mnt/.prismfacet/pid)", "gateway") == "gateway\n"
 
 
 @pytest.mark.root
@@ -133,6 +170,11 @@ SHELLS = {
 }
 COMPLETIONS = {
     "prismfacet expl": "prismfacet|explain",
+    "prismfacet resta": "prismfacet|restart",
+    "prismfacet restart --al": "prismfacet|restart|--all",
+    "prismfacet run ad": "prismfacet|run|ada",
+    "prismfacet hook ad": "prismfacet|hook|ada",
+    "prismfacet hook ada --prog": "prismfacet|hook|ada|--program",
     "prismfacet rules imp": "prismfacet|rules|import",
     "prompt-rules reload": "prompt-rules|reload-routers",
     "prismfacet mount --allow": "prismfacet|mount|--allow-group",
