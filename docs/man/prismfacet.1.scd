@@ -16,7 +16,7 @@ Routers map an agent's id to keys, rules map keys to Markdown files, and a
 layout joins those files into the agent's prompt. *prismfacet*(5) describes
 these files and the mount.
 
-Only *mount*, *unmount*, *status* and *rules reload-routers* need FUSE.
+Only *mount*, *unmount*, *restart*, *status* and *rules reload-routers* need FUSE.
 *prompt-rules* _VERB_ is *prismfacet rules* _VERB_. On a terminal, reports fit
 its width.
 
@@ -60,6 +60,9 @@ Options go anywhere before a *--*. Every command takes these.
 	and use its own sessions. Unless root mounts, that needs the line
 	*user_allow_other* in /etc/fuse.conf.
 
+	A keeper process holds the mount, and replaces the daemon that serves it if
+	that crashes or hangs. No read fails meanwhile, and sessions stay.
+
 	The daemon logs problems, refusals and what happens to routers: to standard
 	error under *--foreground*, else to daemon.log in the state.
 
@@ -72,13 +75,14 @@ Options go anywhere before a *--*. Every command takes these.
 	*--all* restarts every mount of yours, and for root every mount.
 
 *status* [_DIR_]
-	Show the health of the mount, its routers and its latest refusals.
+	Show the health of the mount, its routers and its latest refusals, and the
+	daemon's restarts with the last cause.
 
 *render* _AGENT_ [*--message* _TEXT_|*--turn* _FILE_] [*--session* _ID_] [*-o*|*--output* _FILE_] [*--watch*]++
 *render* *--all* *--output* _DIR_ [*--watch*]
 	Give the same bytes as the mount, without one. *--message* or *--turn*
-	(JSON; *-* is standard input) composes for a turn, which is recorded under
-	*--session*. *--all* writes _DIR_/_AGENT_/SYSTEM.md for every known agent.
+	(JSON; *-* is standard input) composes for a turn, and *--session* makes it
+	the next turn of that conversation. *--all* writes _DIR_/_AGENT_/SYSTEM.md for every known agent.
 	Files are replaced atomically, and only on change. *--watch* keeps them
 	current until stopped.
 
@@ -103,7 +107,8 @@ Options go anywhere before a *--*. Every command takes these.
 *mcp* [*--allow* _PREFIX_]...
 	Serve *add*, *remove*, *list*, *test* and *reload-routers* as MCP tools,
 	over stdio. Callers change only rules whose names start with a _PREFIX_, so
-	by default none, and point them only into the setting *roots*.
+	by default none, and point them only into the setting *roots*. Each agent's
+	base, without workspace text, is also a prompt and a resource.
 
 ## Inspecting
 
@@ -112,7 +117,8 @@ Options go anywhere before a *--*. Every command takes these.
 
 *agents* [*--using* _FILE_]
 	List the agents, or those whose prompt holds _FILE_, with the size of each
-	prompt and whether the agent has read it. _FILE_ also counts where only a
+	prompt, whether it has been read, and by which programs.
+	_FILE_ also counts where only a
 	turn gets it, and where a trial stands in for it.
 
 *check* [*--strict*]
@@ -194,7 +200,8 @@ in its base or in a turn.
 
 *log* [_AGENT_] [*--session* _ID_] [*--grep* _TEXT_] [*--since* _WHEN_] [*-n*|*--limit* _N_]
 	List the prompts that the fleet, an agent or one of its conversations was
-	served. *--grep* keeps those that hold _TEXT_. _WHEN_ is a time ago, such as
+	served, each with its reader.
+	*--grep* keeps those that hold _TEXT_. _WHEN_ is a time ago, such as
 	30m, 12h, 7d or 2w, or a local date, such as 2027-01-31.
 
 *log* *--file* _FILE_

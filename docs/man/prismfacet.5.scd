@@ -101,8 +101,29 @@ backslash goes before a double quote or a backslash.
 *historyWindow*
 	How many chat messages a layout shows. Default: 20.
 
+*stickyTurns*
+	A mention stays in force for this many more turns. Default: 0.
+
+*sessionBase*
+	With *first*, a conversation keeps the base that it began with. Default:
+	current.
+
 *keepDays*, *keepMiB*
 	How much history is kept. Default: 30 and 256.
+
+# THE STATE
+
+*history.db*, *journal.db*, and files that end in *.spool*
+	The prompts served, versions of files, rule changes and last good answers.
+
+*conversations.db*
+	The names and bases that conversations remember.
+
+*given/*
+	One hash for each conversation of a hook, and no text.
+
+*daemon.log*
+	The log of a mount in the background.
 
 # THE MOUNT
 
@@ -116,7 +137,8 @@ trimmed.
 	percent-encoded.
 
 _AGENT_*/SYSTEM.md*
-	The prompt. An open descriptor keeps one whole version.
+	The prompt. An open descriptor keeps one whole version. A watcher, such as
+	inotify or chokidar, hears when it changes.
 
 _AGENT_*/explain.txt*, *build.json*
 	Why it is so, for people and for programs.
@@ -127,9 +149,11 @@ _AGENT_*/history.jsonl*
 _AGENT_*/sessions/*_ID_*/*
 	Needs no mkdir. Write the user's message to *message*, or the whole turn to
 	*turn.json*, then read SYSTEM.md, explain.txt or build.json there. A turn
-	has the optional fields message, history, summary, memory, workspace and
-	context. A session belongs to its first writer, and goes after an idle hour,
-	on a restart or with *rm -r*.
+	has the optional fields message, history, summary, memory, workspace,
+	context, refresh and projects. *history* takes OpenAI's and Anthropic's
+	messages, *refresh*: true takes up the current base, and *projects*: false
+	leaves projects out. A session belongs to its first writer, and goes after
+	an idle hour, with *rm -r*, or when the mount ends.
 
 _AGENT_*/prompts/*_ID_*.jsonl*
 	One record for each turn of that conversation.
@@ -138,11 +162,16 @@ _AGENT_*/prompts/*_ID_*.jsonl*
 	For a gateway, which opens it once for reading and writing. For each turn,
 	write one line of JSON, such as {"agent": "ada", "session": "1",
 	"message": "Hi"}, and read one line back. The prompt is its *base* followed
-	by its *turn*; a refusal has *error* instead.
+	by its *turn*; a refusal has *error* instead. If the daemon crashes in the
+	middle of a request, the descriptor fails with EIO: open the file again.
+
+*.prismfacet/metrics.prom*
+	Counters, read times and health, in Prometheus's text format.
 
 *.prismfacet/status.json*, *errors*, *reload*, *pid*
 	The health; the latest refusals, with reasons; a file to write to so that
-	the routers reload; the daemon's process id.
+	the routers reload; the daemon's process id. SIGTERM to that process ends the
+	mount; after SIGKILL, the keeper starts another daemon.
 
 The mount is private to the user who made it. Under *--allow-group*, the group's
 members read prompts and rules, and their own sessions, records and refusals.
