@@ -117,9 +117,8 @@ Options go anywhere before a *--*. Every command takes these.
 
 *agents* [*--using* _FILE_]
 	List the agents, or those whose prompt holds _FILE_, with the size of each
-	prompt, whether it has been read, and by which programs.
-	_FILE_ also counts where only a
-	turn gets it, and where a trial stands in for it.
+	prompt, whether it has been read, and by which programs. _FILE_ also counts
+	where only a turn gets it, and where a trial stands in for it.
 
 *check* [*--strict*]
 	Find every problem in the home. Warns of keys that have no rule, and of
@@ -200,9 +199,9 @@ in its base or in a turn.
 
 *log* [_AGENT_] [*--session* _ID_] [*--grep* _TEXT_] [*--since* _WHEN_] [*-n*|*--limit* _N_]
 	List the prompts that the fleet, an agent or one of its conversations was
-	served, each with its reader.
-	*--grep* keeps those that hold _TEXT_. _WHEN_ is a time ago, such as
-	30m, 12h, 7d or 2w, or a local date, such as 2027-01-31.
+	served, each with its reader. *--grep* keeps those that hold _TEXT_. _WHEN_
+	is a time ago, such as 30m, 12h, 7d or 2w, or a local date, such as
+	2027-01-31.
 
 *log* *--file* _FILE_
 	List the versions of a file.
