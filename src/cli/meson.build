@@ -34,6 +34,7 @@ cli_sources = files(
   'run.c',
   'run_codex.c',
   'run_gemini.c',
+  'run_settings.c',
   'settingsfile.c',
   'status.c',
   'tools.c',

@@ -2,6 +2,7 @@
 #include "cli/run.h"
 
 #include "base/path.h"
+#include "cli/run_settings.h"
 
 #define CLAUDE_LIMIT 10000
 #define MAX_PARTS 64
@@ -142,6 +143,7 @@ static bool prepare_claude(PfLaunch *launch, GError **error)
         return false;
     if (has_flag(launch, "--bare") || has_flag(launch, "--safe-mode"))
         pf_complain("warning: Claude Code skips hooks in this mode, so it gets the base alone");
+    pf_check_claude_settings(launch);
     g_autofree char *appended = g_build_filename(launch->folder, "appended.md", NULL);
     g_autofree char *plugin = g_build_filename(launch->folder, "plugin", NULL);
     pf_launch_add_options(launch,

@@ -2,7 +2,7 @@
  * Gemini CLI takes instructions and hooks only from its home, or from files that root owns. So it
  * gets a stand-in home: links to all that is in the real one, and our extension beside the user's.
  */
-#include "cli/run.h"
+#include "cli/run_settings.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -110,14 +110,15 @@ bool pf_prepare_gemini(PfLaunch *launch, GError **error)
 {
     static const char *const events[] = {"BeforeAgent", NULL};
     g_autofree char *base = as_plain_text(launch->base->text->str);
-    if (!pf_launch_write(launch, EXTENSION "GEMINI.md", base, error) ||
+    g_autofree char *settings = real_folder(SETTINGS);
+    if (!pf_check_gemini_settings(settings, error) ||
+        !pf_launch_write(launch, EXTENSION "GEMINI.md", base, error) ||
         !pf_launch_write(launch, EXTENSION "gemini-extension.json",
                          "{\"name\": \"prismfacet\", \"version\": \"" PF_VERSION "\"}", error) ||
         !pf_launch_write_hooks(launch, EXTENSION "hooks/hooks.json", events, error))
         return false;
 
     /* Conversations go straight to their real place, so that not even a crash loses one. */
-    g_autofree char *settings = real_folder(SETTINGS);
     for (const char **name = (const char *[]){"tmp", "history", NULL}; *name; name++) {
         g_autofree char *path = g_build_filename(settings, *name, NULL);
         g_mkdir_with_parents(path, S_IRWXU);

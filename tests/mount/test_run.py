@@ -111,3 +111,31 @@ def test_the_pi_extension_adds_the_whole_prompt_or_says_that_it_cannot(site):
     assert done.stdout == f"Own.\n\n{BASE}\n\nNever on a Friday.\n"
     done = run(site, "pi", 'rm "$PRISMFACET_HOOK"; node home/pi.mjs "$2"')
     assert done.stdout.startswith(f"Own.\n\n{MARKER}") and "did not get" in done.stderr
+
+
+BAN = '{/* ours */ "url": "http://x", "security": {"allowedExtensions": ["^/opt/"]}} // end'
+
+
+@pytest.mark.parametrize("path", ["gem/.gemini/settings.json", ".gemini/settings.json",
+                                  "etc/settings.json", "etc/system-defaults.json"])
+def test_gemini_is_refused_where_its_settings_forbid_extensions(site, path):
+    site.env["GEMINI_CLI_HOME"] = str(site.folder / "gem")
+    site.env["GEMINI_CLI_SYSTEM_SETTINGS_PATH"] = str(site.folder / "etc/settings.json")
+    site.write(f"../{path}", "\ufeff" + BAN)
+    done = run(site, "gemini", "echo ran", status=1)
+    assert "security.allowedExtensions" in done.stderr and path in done.stderr and not done.stdout
+    site.write(f"../{path}", '{"security": {"allowedExtensions": []}}')
+    assert not run(site, "gemini", "true").stderr
+    site.write(f"../{path}", '{"hooksConfig": {"enabled": false}}')
+    assert "hooksConfig.enabled" in run(site, "gemini", "true").stderr
+
+
+@pytest.mark.parametrize("path", ["own/settings.json", ".claude/settings.json",
+                                  ".claude/settings.local.json"])
+def test_claude_code_with_its_hooks_off_gets_a_warning(site, path):
+    site.env["CLAUDE_CONFIG_DIR"] = str(site.folder / "own")
+    site.write(f"../{path}", '{"disableAllHooks": true}')
+    done = run(site, "claude", "echo ran")
+    assert "disableAllHooks" in done.stderr and path in done.stderr and done.stdout == "ran\n"
+    assert not run(site, "claude", "true", "--settings", '{"disableAllHooks": false}').stderr
+    assert not run(site, "claude", "true", "--setting-sources=").stderr
