@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #define USUAL_MOUNTPOINT "/mnt/prismfacet"
+#define BUSY_PATIENCE PF_SECOND
+#define BUSY_PAUSE (10 * PF_MS)
 
 char *pf_resolve_mountpoint(const char *path)
 {
@@ -74,18 +76,40 @@ char *pf_find_mount(const PfCall *call, const char *given, GError **error)
     return g_steal_pointer(&folder);
 }
 
-bool pf_unmount(const char *folder, bool lazily, GError **error)
+static bool fail_busy(const char *folder, GError **error)
+{
+    return pf_fail(error, PF_ERROR_BUSY,
+                   "%s is busy: a program has a file or its current folder there", folder);
+}
+
+static bool try_unmount(const char *folder, bool lazily, GError **error)
 {
     if (umount2(folder, UMOUNT_NOFOLLOW | (lazily ? MNT_DETACH : 0)) == 0)
         return true;
     if (errno == EBUSY)
-        return pf_fail(error, PF_ERROR_BUSY,
-                       "%s is busy: a program has a file or its current folder there", folder);
+        return fail_busy(folder, error);
     const char *argv[] = {"fusermount3", lazily ? "-uz" : "-u", "--", folder, NULL};
     g_autofree char *complaint = NULL;
     int status = -1;
     g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, &complaint,
                  &status, NULL);
+    /* fusermount3 sets no locale, so its words are always these. */
+    if (status && complaint && strstr(complaint, "resource busy"))
+        return fail_busy(folder, error);
     return status == 0 || pf_fail(error, PF_ERROR_FAILED, "cannot unmount %s: %s", folder,
                                   complaint ? g_strchomp(complaint) : "there is no fusermount3");
+}
+
+/* A gateway holds a file open for a moment on each turn, which is worth waiting for. */
+bool pf_unmount(const char *folder, bool lazily, GError **error)
+{
+    for (int64_t give_up_at = pf_now() + BUSY_PATIENCE;; pf_sleep(BUSY_PAUSE)) {
+        g_autoptr(GError) failure = NULL;
+        if (try_unmount(folder, lazily, &failure))
+            return true;
+        if (failure->code != PF_ERROR_BUSY || pf_now() > give_up_at) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return false;
+        }
+    }
 }

@@ -96,6 +96,14 @@ def test_a_busy_mount_is_not_unmounted(site):
     assert site.read("ada") == "A\n"
 
 
+def test_unmount_waits_for_a_file_that_is_open_for_a_moment(site):
+    site.mount()
+    with open(site.mnt / ".prismfacet/ask", "r+b", buffering=0) as ask:
+        holder = subprocess.Popen(["sleep", "0.3"], stdin=ask)
+    site.unmount()
+    assert holder.wait() == 0 and str(site.mnt) not in mount_table()
+
+
 @pytest.mark.parametrize("command", ["status", "unmount", "unmount home", "rules reload-routers"])
 def test_commands_that_need_a_mount_say_that_there_is_none(site, command):
     assert "not mounted" in site.run(*command.split(), status=1).stderr
