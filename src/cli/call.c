@@ -79,6 +79,13 @@ bool pf_call_has_turn(const PfCall *call)
     return pf_call_get(call, PF_OPT_MESSAGE) || pf_call_get(call, PF_OPT_TURN);
 }
 
+bool pf_call_check_session(const PfCall *call, GError **error)
+{
+    return !pf_call_get(call, PF_OPT_SESSION) || pf_call_has_turn(call) ||
+           pf_fail(error, PF_ERROR_USAGE,
+                   "--session names the conversation of a --message or --turn");
+}
+
 PfPrompt *pf_call_prompt(PfCall *call, const char *agent, GError **error)
 {
     if (!pf_call_has_turn(call))

@@ -108,8 +108,9 @@ static void print_deltas(PfReport *out, const char *indent, const cJSON *changes
                            before);
     }
     if (delta)
-        pf_report_line(out, PF_DIM, "%sand %s more; --json lists them all", indent,
-                       pf_word_count(cJSON_GetArraySize(changes) - shown).text);
+        pf_report_line(out, PF_DIM, "%sand %s more, %s changes in all; --json lists them all",
+                       indent, pf_word_count(cJSON_GetArraySize(changes) - shown).text,
+                       pf_word_count(cJSON_GetArraySize(changes)).text);
 }
 
 void pf_print_change(PfReport *out, const cJSON *report)

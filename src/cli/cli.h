@@ -110,6 +110,8 @@ bool pf_call_number(const PfCall *call, PfOptionId option, int64_t *number, GErr
 PfService *pf_call_service(PfCall *call);
 /* The prompt of `agent`, for the call's --message or --turn if it has one. */
 bool pf_call_has_turn(const PfCall *call);
+/* Fails for a --session that comes with no turn. */
+bool pf_call_check_session(const PfCall *call, GError **error);
 PfPrompt *pf_call_prompt(PfCall *call, const char *agent, GError **error);
 /* The bytes of a file named on the command line, where "-" is standard input. */
 PfText *pf_read_argument(const char *path, size_t limit, GError **error);

@@ -1,6 +1,9 @@
 /* The commands over the record of served prompts. */
+#include "base/path.h"
 #include "cli/cli.h"
 #include "cli/readers.h"
+
+#include <stdlib.h>
 
 #define LOG_ENTRIES 50
 
@@ -37,6 +40,29 @@ static bool parse_when(const char *when, int64_t *ms, GError **error)
                    when);
 }
 
+/* An include's path, less its "..". They stay if a symlink makes the short path another file. */
+static char *plain_path(const char *home, const char *path)
+{
+    if (!strstr(path, "/../"))
+        return g_strdup(path);
+    g_autofree char *written = pf_path_expand(home, path);
+    g_autofree char *plain = g_canonicalize_filename(written, NULL);
+    g_autofree char *real = realpath(written, NULL);
+    g_autofree char *real_plain = realpath(plain, NULL);
+    return g_strdup(real && g_strcmp0(real, real_plain) ? path : pf_path_shorten(home, plain));
+}
+
+static void show_plain_paths(const char *home, cJSON *records)
+{
+    cJSON *record, *source;
+    cJSON_ArrayForEach (record, records) {
+        cJSON_ArrayForEach (source, pf_json_get(record, "sourceDigest")) {
+            g_autofree char *path = plain_path(home, pf_json_string(source, "path"));
+            cJSON_SetValuestring(pf_json_get(source, "path"), path);
+        }
+    }
+}
+
 cJSON *pf_run_log(PfCall *call, GError **error)
 {
     const char *since = pf_call_get(call, PF_OPT_SINCE);
@@ -55,6 +81,9 @@ cJSON *pf_run_log(PfCall *call, GError **error)
     cJSON *records = pf_history_search(history_of(call), search, agents, error);
     if (!records)
         return NULL;
+    /* JSON has the records as they are stored. */
+    if (!pf_call_get(call, PF_OPT_JSON))
+        show_plain_paths(call->folders.home, records);
     cJSON *report = cJSON_CreateObject();
     pf_json_put(report, "agent", call->args[0]);
     pf_json_put_int(report, "limit", search.limit);
@@ -128,14 +157,17 @@ static void print_agent(PfReport *out, const cJSON *records)
     cJSON_ArrayForEach (record, records) {
         const cJSON *sources = pf_json_get(record, "sourceDigest");
         const char *session = pf_json_string(record, "session");
+        bool partial = pf_json_flag(record, "partial");
         g_autoptr(GString) note = g_string_new(NULL);
         if (session) {
             g_string_printf(note, "turn in %s", session);
+        } else if (partial) {
+            g_string_append(note, "without workspace text");
         } else if (before) {
             note_sources(note, "+", sources, before, true);
             note_sources(note, "-", before, sources, false);
         }
-        before = session ? before : sources;
+        before = session || partial ? before : sources;
         print_time_and_hash(out, record);
         pf_report_cell(out, PF_PLAIN, "%s", pf_word_count(pf_json_int(record, "bytes")).text);
         print_reader(out, record);

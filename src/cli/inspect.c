@@ -95,6 +95,8 @@ cJSON *pf_describe_prompt(PfCall *call, const PfPrompt *prompt)
 
 cJSON *pf_run_explain(PfCall *call, GError **error)
 {
+    if (!pf_call_check_session(call, error))
+        return NULL;
     pf_auto(PfPrompt) prompt = pf_call_prompt(call, call->args[0], error);
     return prompt ? pf_describe_prompt(call, prompt) : NULL;
 }

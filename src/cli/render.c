@@ -177,9 +177,8 @@ static bool check_usage(const PfCall *call, GError **error)
         mistake = "--all and --watch need -o";
     else if (many && pf_call_has_turn(call))
         mistake = "--all and --watch take no turn";
-    else if (pf_call_get(call, PF_OPT_SESSION) && !pf_call_has_turn(call))
-        mistake = "--session names the conversation of a --message or --turn";
-    return !mistake || pf_fail(error, PF_ERROR_USAGE, "%s", mistake);
+    return mistake ? pf_fail(error, PF_ERROR_USAGE, "%s", mistake)
+                   : pf_call_check_session(call, error);
 }
 
 static cJSON *print_prompt(PfCall *call, GPtrArray *problems, GError **error)

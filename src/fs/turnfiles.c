@@ -25,7 +25,10 @@ GPtrArray *pf_list_sessions(const PfPlace *place, GError **error)
 
 bool pf_turnfile_remove(const PfPlace *place, GError **error)
 {
-    return pf_session_remove(pf_service_sessions(place->fs->service), pf_session_key(place), error);
+    PfSessions *sessions = pf_service_sessions(place->fs->service);
+    return place->kind == PF_KIND_SESSION
+               ? pf_session_remove(sessions, pf_session_key(place), error)
+               : pf_session_remove_turn(sessions, pf_session_key(place), error);
 }
 
 PfVersion *pf_turnfile_read(const PfPlace *place, GError **error)

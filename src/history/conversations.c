@@ -3,10 +3,12 @@
 #include "base/users.h"
 #include "history/private.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define HOUR_MS 3600000
 #define LOG_BYTES ((int64_t)(4 * PF_MIB))
+#define LOG_BYTES_LEFT (128 * 1024) /* the next command reads all of it */
 /* The limits are applied after this much growth, in which a new conversation counts as 16 KiB. */
 #define GROWTH_BETWEEN_TRIMS ((int64_t)(4 * PF_MIB))
 #define NEW_CONVERSATION_BYTES 16384
@@ -40,6 +42,26 @@ void pf_conversations_open(PfHistory *history)
 static bool has_file(const PfHistory *history)
 {
     return access(history->conversations_path, F_OK) == 0;
+}
+
+/*
+ * SQLite ends by moving its log into the file, which takes syncs that double a hook's time. A short
+ * log is as safe where it is, so it stays, unless something was erased that must leave the disk.
+ */
+void pf_conversations_close(PfHistory *history)
+{
+    PfDb *db = history->conversations;
+    g_autofree char *log = g_strconcat(history->conversations_path, "-wal", NULL);
+    struct stat st;
+    if (pf_db_times_opened(db) && !history->erased_conversations && stat(log, &st) == 0 &&
+        st.st_size < LOG_BYTES_LEFT) {
+        pf_db_begin(db, PF_DB_READ);
+        sqlite3_stmt *any = pf_db_query(db, "SELECT 1", "");
+        if (any)
+            sqlite3_db_config(sqlite3_db_handle(any), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+        pf_db_end(db, NULL);
+    }
+    pf_unref(db);
 }
 
 void pf_conversation_clear(PfConversation *conversation)
@@ -122,6 +144,7 @@ static void trim(PfHistory *history)
         "  WHERE used < ? OR place * weight > ? OR total * weight > ?)",
         "iii", history->keep_ms ? now - history->keep_ms - HOUR_MS : 0,
         (int64_t)PF_MAX_CONVERSATIONS, (int64_t)PF_MAX_CONVERSATION_BYTES);
+    history->erased_conversations = true;
     drop_unused_bases(db);
     pf_db_run(db, "UPDATE upkeep SET trimmed = ?, growth = 0", "i", now);
 }
@@ -192,6 +215,7 @@ bool pf_conversation_end(PfHistory *history, PfSelection which, GError **error)
         return true;
     pf_db_begin(db, PF_DB_WRITE);
     read_row(db, which, &before);
+    history->erased_conversations = true;
     pf_db_run(db, "DELETE FROM conversations" WHICH, "ssi", WHICH_VALUES(which));
     if (*before.base_key.hex)
         pf_db_run(db,

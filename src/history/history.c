@@ -97,7 +97,7 @@ static void history_clear(void *data)
 {
     PfHistory *history = data;
     pf_unref(history->db);
-    pf_unref(history->conversations);
+    pf_conversations_close(history);
     g_free(history->conversations_path);
     pf_unref(history->spool);
     pf_unref(history->old_spool);

@@ -16,6 +16,7 @@ void pf_history_set_limits(PfHistory *history, int64_t days, int64_t mib);
 #define PF_NO_SESSION "" /* the session of a base prompt's record */
 
 #define PF_EARLIER_BASE (-1) /* `base_changed` of a base that only a conversation still has */
+#define PF_PARTIAL_BASE (-2) /* and of one that was served without its workspace text */
 #define PF_MAX_READERS 16    /* that are named for one user and one unchanged prompt */
 
 /* All is borrowed. Outside a turn, the base is the prompt itself. */

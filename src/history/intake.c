@@ -57,19 +57,18 @@ static int64_t store_prompt(PfHistory *history, const PfRecord *record)
 }
 
 #define TRIALS_IN(json) "iif(json_valid(" json "), json_extract(" json ", '$.trials'), NULL)"
+#define OTHER_TRIALS TRIALS_IN("details") " IS NOT " TRIALS_IN("?3")
+#define IN_SERIES " WHERE agent = ?1 AND session = '' AND " PF_SAME_SERIES("details", "?3")
 
 /* Counts the user's records since the agent's prompt, or its trials, became those of `record`. */
 static int64_t count_readers(PfDb *db, const PfRecord *record, bool *has_this_one)
 {
     sqlite3_stmt *row =
         pf_db_query(db,
-                    "SELECT count(*), total(details IS ?3) FROM records"
-                    " WHERE agent = ?1 AND session = '' AND uid = ?4 AND id > coalesce(("
-                    "  SELECT records.id FROM records JOIN texts ON texts.id = text"
-                    "  WHERE agent = ?1 AND session = ''"
-                    "  AND (hash != ?2 OR " TRIALS_IN("details") " IS NOT " TRIALS_IN(
-                        "?3") ")"
-                              "  ORDER BY records.id DESC LIMIT 1), 0)",
+                    "SELECT count(*), total(details IS ?3) FROM records" IN_SERIES
+                    " AND uid = ?4 AND id > coalesce(("
+                    "  SELECT records.id FROM records JOIN texts ON texts.id = text" IN_SERIES
+                    "  AND (hash != ?2 OR " OTHER_TRIALS ") ORDER BY records.id DESC LIMIT 1), 0)",
                     "sssi", record->agent, record->hash, record->details, (int64_t)record->uid);
     if (!pf_db_step(db, row))
         return 0;
@@ -99,8 +98,18 @@ static void insert(PfHistory *history, const PfRecord *record)
               record->details);
 }
 
+static char *mark_partial(const char *details)
+{
+    g_autoptr(cJSON) object = cJSON_Parse(details ? details : "{}");
+    cJSON_AddTrueToObject(object, "partial");
+    return cJSON_PrintUnformatted(object);
+}
+
 static bool store_base(PfHistory *history, PfRecord record)
 {
+    g_autofree char *marked = NULL;
+    if (record.base_changed == PF_PARTIAL_BASE)
+        record.details = marked = mark_partial(record.details);
     bool is_there = false;
     int64_t readers = count_readers(history->db, &record, &is_there);
     if (is_there || readers > PF_MAX_READERS)
@@ -114,10 +123,18 @@ static bool store_base(PfHistory *history, PfRecord record)
     return true;
 }
 
-/* A conversation's earlier base does not replace the one that the agent was last served. */
+/*
+ * Neither a conversation's earlier base nor a partial one replaces the one that the agent was last
+ * served. An agent that has had only partial ones has an empty hash and no time.
+ */
 static void note_served(PfDb *db, const PfRecord *record)
 {
-    if (record->base_changed == PF_EARLIER_BASE)
+    if (record->base_changed == PF_PARTIAL_BASE)
+        pf_db_run(db,
+                  "INSERT INTO served VALUES (?1, '', 0, 0, ?2, NULL)"
+                  "  ON CONFLICT DO UPDATE SET last_read = max(last_read, ?2)",
+                  "si", record->agent, record->time_ms);
+    else if (record->base_changed == PF_EARLIER_BASE)
         pf_db_run(db,
                   "INSERT INTO served VALUES (?1, ?2, ?3, ?3 * 1000, ?3, NULL)"
                   "  ON CONFLICT DO UPDATE SET last_read = max(last_read, ?3)",

@@ -17,6 +17,7 @@ struct PfHistory {
     PfSpool *version_spool;
     PfDb *conversations;
     char *conversations_path;
+    _Atomic bool erased_conversations; /* this process may have */
     char *folder;
     char *forgotten;         /* the path of forgotten.c's list */
     _Atomic int64_t keep_ms; /* as the settings say; both are 0 until those have been read */
@@ -40,6 +41,13 @@ struct PfHistory {
     int64_t excess; /* the bytes over the limit that were left then */
 };
 
+/*
+ * SQL: whether a record with these details has a base without its workspace text. Such records and
+ * those of the whole base are two series, and neither replaces the other.
+ */
+#define PF_IS_PARTIAL(details) "(instr(coalesce(" details ", ''), '\"partial\":true') > 0)"
+#define PF_SAME_SERIES(a, b) PF_IS_PARTIAL(a) " = " PF_IS_PARTIAL(b)
+
 /* query.c. A record without its text, borrowed from a row of these columns. */
 #define PF_RECORD_COLUMNS "time, agent, session, texts.hash, digest.body, texts.size, text, details"
 #define PF_RECORD_TABLES \
@@ -61,6 +69,7 @@ bool pf_versions_evict(PfDb *db, int64_t spared_bytes, int64_t count);
 
 /* conversations.c: its share of making, forgetting, erasing and tidying. */
 void pf_conversations_open(PfHistory *history);
+void pf_conversations_close(PfHistory *history);
 bool pf_conversations_forget(PfHistory *history, const char *agent, const char *session,
                              GError **error);
 bool pf_conversations_erase(PfHistory *history, const PfNeedle *needle, GError **error);

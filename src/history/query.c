@@ -4,6 +4,8 @@
 
 #define IN_SESSION \
     " session BETWEEN coalesce(?2, '') AND coalesce(?2, x'') AND ?3 IN (uid, " PF_ANY_USER_SQL ")"
+#define PARTIAL PF_IS_PARTIAL("details")
+#define TURN_IN_SERIES PF_SAME_SERIES("turn.details", "records.details")
 #define SELECTED " WHERE agent = ?1 AND" IN_SESSION
 
 PfServed pf_history_served(PfHistory *history, const char *agent)
@@ -61,10 +63,10 @@ PfRecord pf_record_from_row(sqlite3_stmt *row)
 #define SINCE                                                                                 \
     "(time >= ?4 OR (session = '' AND (agent, text) IN (SELECT agent, text FROM records"      \
     "    WHERE id IN (SELECT max(id) FROM records WHERE session = '' AND time < ?4 GROUP BY " \
-    "agent))"                                                                                 \
+    "agent, " PARTIAL "))"                                                                    \
     "  AND NOT EXISTS (SELECT 1 FROM records AS turn JOIN texts AS its ON its.id = turn.text" \
     "    WHERE turn.agent = records.agent AND turn.id > records.id AND turn.time < ?4"        \
-    "    AND records.text NOT IN (its.id, coalesce(its.prefix, 0)))))"
+    "    AND " TURN_IN_SERIES "    AND records.text NOT IN (its.id, coalesce(its.prefix, 0)))))"
 
 /* ?5 is a JSON list of the texts that were found, or NULL for any. */
 #define SEARCH(selected)                                                         \
@@ -123,12 +125,13 @@ GPtrArray *pf_history_trial_readers(PfHistory *history, const char *trial, GErro
     pf_db_begin(db, PF_DB_READ);
     return pf_db_end_with_strings(
         db,
-        pf_db_query(
-            db,
-            "SELECT agent FROM records"
-            " WHERE id IN (SELECT max(id) FROM records GROUP BY agent) AND json_valid(details)"
-            " AND ? IN (SELECT value FROM json_each(details, '$.trials')) ORDER BY agent",
-            "s", trial),
+        pf_db_query(db,
+                    "SELECT agent FROM records"
+                    " WHERE id IN (SELECT max(id) FROM records WHERE NOT " PARTIAL
+                    " GROUP BY agent)"
+                    " AND json_valid(details)"
+                    " AND ? IN (SELECT value FROM json_each(details, '$.trials')) ORDER BY agent",
+                    "s", trial),
         error);
 }
 
@@ -138,11 +141,12 @@ PfDigest pf_history_other_prompt(PfHistory *history, const char *agent, const ch
     PfDigest other = {0};
     pf_history_settle(history, NULL);
     pf_db_begin(db, PF_DB_READ);
-    sqlite3_stmt *row = pf_db_query(
-        db,
-        "SELECT hash FROM records JOIN texts ON texts.id = text"
-        " WHERE agent = ? AND session = '' AND hash != ? ORDER BY records.id DESC LIMIT 1",
-        "ss", agent, hash);
+    sqlite3_stmt *row =
+        pf_db_query(db,
+                    "SELECT hash FROM records JOIN texts ON texts.id = text"
+                    " WHERE agent = ? AND session = '' AND hash != ? AND NOT " PARTIAL
+                    " ORDER BY records.id DESC LIMIT 1",
+                    "ss", agent, hash);
     if (pf_db_step(db, row))
         g_strlcpy(other.hex, pf_db_string(row, 0), sizeof other.hex);
     pf_db_end(db, NULL);

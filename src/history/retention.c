@@ -59,13 +59,17 @@ static int64_t excess_bytes(PfDb *db, PfLimits limits)
     return MAX(used_bytes(db) - room(limits.bytes), 0);
 }
 
+#define NEXT_IN_SERIES PF_SAME_SERIES("next.details", "records.details")
+#define IN_THIS_SERIES PF_SAME_SERIES("details", "this.details")
+
 /* A base prompt was in use until the next one came, so it expires when that one is old enough. */
 static void expire(PfDb *db, int64_t last)
 {
     pf_db_run(db,
               "DELETE FROM records WHERE id <= ?1 AND (session != '' OR EXISTS (SELECT 1"
               "  FROM records AS next WHERE next.agent = records.agent AND next.session = ''"
-              "  AND next.id > records.id AND next.id <= ?1 AND next.text != records.text))",
+              "  AND next.id > records.id AND next.id <= ?1 AND next.text != records.text"
+              " AND " NEXT_IN_SERIES "))",
               "i", last);
 }
 
@@ -88,7 +92,7 @@ static const char *const evictions[] = {
         "session != '' AND id IS NOT (SELECT last_turn FROM served WHERE agent = this.agent)"),
     [REPLACED_PROMPTS] = EVICT("session = '' AND EXISTS (SELECT 1 FROM records"
                                "  WHERE agent = this.agent AND session = '' AND id > this.id"
-                               "  AND text != this.text)"),
+                               "  AND text != this.text AND " IN_THIS_SERIES ")"),
     [UNREAD_AGENTS] = EVICT("(SELECT last_read FROM served WHERE agent = this.agent) < ?3"),
     [LAST_TURNS] = EVICT("session != ''"),
     [LAST_PROMPTS] = EVICT("true"),

@@ -7,7 +7,7 @@ GHashTable *pf_history_served_hashes(PfHistory *history)
     PfDb *db = history->db;
     GHashTable *hashes = pf_table_new(g_free);
     pf_db_begin(db, PF_DB_READ);
-    sqlite3_stmt *row = pf_db_query(db, "SELECT agent, hash FROM served", "");
+    sqlite3_stmt *row = pf_db_query(db, "SELECT agent, hash FROM served WHERE hash != ''", "");
     while (pf_db_step(db, row))
         g_hash_table_insert(hashes, g_strdup(pf_db_string(row, 0)), g_strdup(pf_db_string(row, 1)));
     pf_db_end(db, NULL);
@@ -25,7 +25,7 @@ static void add_reader(cJSON *list, const char *details, const char *hash)
 {
     g_autoptr(cJSON) reader =
         cJSON_GetArraySize(list) <= PF_MAX_READERS ? cJSON_Parse(details) : NULL;
-    if (!pf_json_string(reader, "via"))
+    if (!pf_json_string(reader, "via") || pf_json_flag(reader, "partial"))
         return;
     for (const cJSON *later = list->child; later; later = later->next)
         if (is_same_reader(later, reader))

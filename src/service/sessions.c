@@ -202,15 +202,27 @@ static PfTurn *parse(uid_t uid, PfTurnForm form, PfText *bytes, GError **error)
     return turn && check_rights(turn, uid, error) ? g_steal_pointer(&turn) : NULL;
 }
 
-static bool drop_turn(PfSessions *sessions, const char *name, uid_t uid, GError **error)
+/* Call with the lock held. Fails if `session` is NULL. */
+static bool empty(PfSessions *sessions, const char *name, Session *session)
 {
-    PF_LOCK(&sessions->lock);
-    Session *session = claim(sessions, name, uid, error);
     if (!session)
         return false;
     release_turn(sessions, name, session);
     keep_no_turn(sessions, name, session, session->kept->owner);
     return true;
+}
+
+static bool drop_turn(PfSessions *sessions, const char *name, uid_t uid, GError **error)
+{
+    PF_LOCK(&sessions->lock);
+    return empty(sessions, name, claim(sessions, name, uid, error));
+}
+
+bool pf_session_remove_turn(PfSessions *sessions, PfSessionKey key, GError **error)
+{
+    g_autofree char *name = name_of(key);
+    PF_LOCK(&sessions->lock);
+    return empty(sessions, name, find(sessions, name, key.uid, error));
 }
 
 static Held hold(const Session *session, PfSlot *slot)

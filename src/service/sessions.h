@@ -44,6 +44,8 @@ PfPrompt *pf_session_prompt(PfSessions *sessions, PfSessionKey key, GError **err
 void pf_session_begin_serving(PfSessions *sessions, PfPrompt *prompt);
 void pf_session_end_serving(PfSessions *sessions, const PfPrompt *prompt);
 
+/* Leaves the session with no turn. Its conversation goes on. */
+bool pf_session_remove_turn(PfSessions *sessions, PfSessionKey key, GError **error);
 /* Also ends the conversation, which an idle session's expiry does not. */
 bool pf_session_remove(PfSessions *sessions, PfSessionKey key, GError **error);
 /* The ids of those sessions of `key.agent` that `key.uid` may read, sorted. */

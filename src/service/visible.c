@@ -31,5 +31,7 @@ PfPrompt *pf_service_visible_base(PfService *service, const PfCaller *caller, co
         return g_steal_pointer(&whole);
     pf_auto(PfBuild) build = without_workspace(whole->build, text);
     pf_auto(PfStamp) stamp = pf_stamp_new(&build->hash, whole->changed);
-    return pf_prompt_new(build, stamp, NULL, whole->uid, NULL);
+    PfPrompt *partial = pf_prompt_new(build, stamp, NULL, whole->uid, NULL);
+    partial->base_changed = PF_PARTIAL_BASE;
+    return partial;
 }

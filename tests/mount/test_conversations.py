@@ -242,3 +242,35 @@ def test_history_takes_the_providers_messages(site, message, role, text):
     site.rules({})
     turn = {"history": [{"role": "assistant", "content": None}, message]}
     assert by_render(site, turn) == fenced(f"Chat history: {role}", text) + "\n"
+
+
+def test_explain_shows_a_conversations_next_turn_and_does_not_count_it(site):
+    set_up(site, stickyTurns=1)
+    by_render(site, "deploy")
+    for message in ["yes", "atlas", "yes"]:
+        report = site.json("explain", "ada", "--session", "s", "--message", message)
+        assert report["carried"] == {"mention:deploy": 1}
+    assert by_render(site, "yes") == "Base.\n\nCareful.\n"
+    assert "--message" in site.run("explain", "ada", "--session", "s", status=2).stderr
+
+
+def test_removing_a_turn_leaves_its_conversation(site):
+    set_up(site, stickyTurns=5)
+    site.mount()
+    by_mount(site, "deploy")
+    site.sh("rm ada/sessions/s/message")
+    assert not (site.mnt / "ada/sessions/s/SYSTEM.md").exists()
+    assert "Careful." in by_mount(site, "yes")
+    site.sh("rm ada/sessions/s/message && rmdir ada/sessions/s")
+    assert "Careful." not in by_mount(site, "yes")
+
+
+def test_commands_leave_a_short_log_for_the_next_rather_than_wait_for_syncs(site):
+    set_up(site, stickyTurns=1)
+    log = site.state / "conversations.db-wal"
+    sizes = []
+    for _ in range(25):
+        for message in ["deploy", "yes"]:
+            assert "Careful." in by_render(site, message)
+            sizes.append(log.stat().st_size if log.exists() else 0)
+    assert 0 < sizes.count(0) <= 5 and max(sizes) < 128 * 1024

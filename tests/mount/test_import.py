@@ -18,7 +18,7 @@ def test_a_folder_of_agent_files_becomes_a_fleet_in_one_change(site):
     site.mount()
     assert "+I am ada.md" in load(site, "--dry-run", router="agent-id").stdout
     assert site.stored_rules() == {}
-    load(site, router="agent-id")
+    assert "and 130 more, 150 changes in all" in load(site, router="agent-id").stdout
     assert site.stored_rules()["agent-id:bo"] == "prompts/in/eng/deep/bo.MD"
     assert site.read("bo") == "I am eng/deep/bo.MD\n"
     assert len(site.json("agents")["agents"]) == 150

@@ -58,3 +58,12 @@ def test_the_log_file_is_private_and_bounded(site):
         assert {stat.S_IMODE(path.stat().st_mode) for path in files} == {0o600}
     finally:
         site.run("unmount", site.mnt)
+
+
+def test_an_included_file_is_named_by_its_plain_path(site):
+    site.write("prompts/roles/dev.md", "<!-- include: ../policy.md -->")
+    site.rules({"agent-id:ada": "prompts/roles/dev.md"})
+    for text in ["One", "Two"]:
+        site.write("prompts/policy.md", text)
+        site.run("render", "ada")
+    assert "~prompts/policy.md" in site.run("log", "ada").stdout

@@ -325,3 +325,25 @@ def test_a_base_goes_on_record_once_and_as_it_was_served(site, with_workspace):
     assert record["promptHash"] == hashlib.sha256(text.encode()).hexdigest()
     assert site.run("show", record["promptHash"]).stdout == text
     assert "SOUL.md" not in json.dumps(record)
+
+
+def test_a_base_without_its_workspace_text_does_not_pass_for_the_agents_prompt(site):
+    give_workspace(site, {"SOUL.md": "PRIVATE soul"}, layout="openclaw")
+    get = request("prompts/get", {"name": "ada"})
+
+    def state():
+        return next(row["read"] for row in site.json("agents")["agents"] if row["agent"] == "ada")
+
+    exchange(site, get)
+    assert state() == "never"
+    site.mount()
+    site.read("ada")
+    changed = (site.mnt / "ada/SYSTEM.md").stat().st_mtime_ns
+    site.unmount()
+    exchange(site, get)
+    assert state() == "current" and "outdated" not in site.run("agents").stdout
+    assert not site.json("diff", "ada")["diff"]
+    site.mount()
+    assert (site.mnt / "ada/SYSTEM.md").stat().st_mtime_ns == changed
+    site.read("ada")
+    assert [record.get("partial") for record in site.json("log", "ada")["records"]] == [True, None]
