@@ -1,6 +1,7 @@
 /* The handlers for open files. */
 #include "fs/ask.h"
 #include "fs/draft.h"
+#include "fs/events.h"
 #include "fs/lookups.h"
 #include "fs/metrics.h"
 #include "fs/request.h"
@@ -338,6 +339,8 @@ static void set_attributes(fuse_req_t req, fuse_ino_t id, struct stat *st, int v
                            struct fuse_file_info *info)
 {
     PF_REQUEST(request, req, id, info);
+    if (pf_events_take_touch(req, &request, st))
+        return;
     PfDraft *draft = info && (valid & FUSE_SET_ATTR_SIZE) ? request.handle->content.draft : NULL;
     g_autoptr(GError) error = NULL;
     if (request.place.kind == PF_KIND_RULES)

@@ -1,5 +1,6 @@
 /* The life of a daemon. */
 #include "fs/device.h"
+#include "fs/events.h"
 #include "fs/keeper.h"
 #include "fs/lookups.h"
 #include "fs/loop.h"
@@ -118,6 +119,7 @@ static void serve(PfFs *fs, int signals)
     PfLoop *loop = pf_loop_start(fs, dispatcher, left_over);
     PfChore *evicting = pf_chore_start(fs, pf_chore_evict);
     PfChore *tidying = pf_chore_start(fs, pf_chore_tidy);
+    PfChore *telling = pf_chore_start(fs, pf_chore_tell);
     int heard;
     while (!(heard = listen_for(signals, 1000))) {
         pf_lookups_sweep(fs->lookups);
@@ -132,7 +134,9 @@ static void serve(PfFs *fs, int signals)
         pf_dispatcher_release_all(dispatcher);
     if (heard == PF_SAY_HAND_OVER)
         hand_over(fs, loop);
-    bool ended = pf_loop_stop(loop, STOP_PATIENCE);
+    /* The toucher cannot end while its request has no answer, so it goes before the loop. */
+    bool ended = pf_chore_stop(telling, STOP_PATIENCE / 4);
+    ended = pf_loop_stop(loop, STOP_PATIENCE) && ended;
     pf_dispatcher_release_all(dispatcher);
     ended = pf_chore_stop(tidying, STOP_PATIENCE) && ended;
     pf_say(PF_CHANNEL_FD, PF_SAY_ALIVE, NULL);
@@ -169,6 +173,7 @@ void pf_fs_serve(PfService *service, gid_t group)
     pf_auto(PfNodes) nodes = fs.nodes =
         pf_nodes_new(MAX_NODES, group == PF_NO_GROUP ? getegid() : group, vault);
     pf_auto(PfLookups) lookups = fs.lookups = pf_lookups_new();
+    pf_auto(PfEvents) events = fs.events = pf_events_new(&fs);
     pf_auto(PfHandles) handles = fs.handles = pf_handles_new();
     pf_handles_recover(&fs, drafts);
     g_hash_table_remove_all(drafts);

@@ -1,4 +1,5 @@
 /* The handlers for names and folders. */
+#include "fs/events.h"
 #include "fs/lookups.h"
 #include "fs/request.h"
 #include "fs/ruledir.h"
@@ -14,11 +15,15 @@ static void look_up(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
     PF_REQUEST(request, req, parent, NULL);
     PfFs *fs = request.fs;
+    if (pf_events_look_up(req, &request, name))
+        return;
     PfPlace place = pf_place_child(&request.place, name);
     if (place.kind == PF_KIND_NONE || strlen(name) > PF_FILE_NAME_MAX) {
         fuse_reply_err(req, place.kind == PF_KIND_NONE ? ENOENT : ENAMETOOLONG);
         return;
     }
+    if (place.kind == PF_KIND_PID) /* which `unmount` reads first */
+        pf_events_make_way(fs->events);
     const PfKindInfo *info = &pf_kinds[place.kind];
     g_autoptr(GError) error = NULL;
     pf_auto(PfVersion) version = info->read ? info->read(&place, &error) : NULL;

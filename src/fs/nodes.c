@@ -14,7 +14,7 @@ typedef struct {
     uint32_t maker;
     uint16_t kind;
     bool is_named; /* its name leads to it */
-    PfDigest digest;
+    PfDigest digest; /* for an agent's folder, see `told` in PfAudience */
     char name[];
 } Facts;
 
@@ -39,6 +39,7 @@ struct PfNodes {
     PfVault *vault;
     PfNode *root;
     PfShares *made; /* the nodes in `known` that were made for members of the group */
+    _Atomic uint64_t agent_folders_made;
 
     pthread_mutex_t lock; /* guards all below, and each node from `facts` on */
     pthread_cond_t crowded;
@@ -136,6 +137,7 @@ static void recover(PfNodes *nodes)
         }
         PfNode *node = node_new(nodes->vault, parent, facts);
         node->opened = true;
+        nodes->agent_folders_made += facts->kind == PF_KIND_AGENT;
         g_hash_table_insert(all, &node->id, node);
         if (!facts->lookups)
             continue;
@@ -232,6 +234,7 @@ static PfNode *add(PfNodes *nodes, PfNode *parent, const PfPlace *place, GError 
                             facts_new(nodes->vault, pf_vault_new_key(), facts, place->name));
     g_hash_table_insert(nodes->known, &node->id, node);
     attach(nodes, node);
+    nodes->agent_folders_made += place->kind == PF_KIND_AGENT;
     return node;
 }
 
@@ -300,6 +303,8 @@ PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
         node->facts->changed = pf_wall_time();
     if (version)
         set_version(node, version);
+    if (version && place->kind == PF_KIND_PROMPT && !*parent->facts->digest.hex)
+        parent->facts->digest = version->digest;
     node->facts->lookups++;
     touch(nodes, node);
     fill_stat(nodes, node, st);
@@ -377,4 +382,71 @@ void pf_node_rename(PfNodes *nodes, PfNode *parent, const char *from, const PfPl
     node->name = node->facts->name;
     pf_cell_remove(nodes->vault, old);
     attach(nodes, node);
+}
+
+static void audience_clear(void *data)
+{
+    PfAudience *audience = data;
+    pf_unref(audience->folder);
+    g_array_unref(audience->files);
+}
+
+GPtrArray *pf_nodes_audiences(PfNodes *nodes)
+{
+    GPtrArray *audiences = g_ptr_array_new_with_free_func(pf_unref);
+    g_autoptr(GHashTable) by_folder = g_hash_table_new(NULL, NULL);
+    PF_LOCK(&nodes->lock);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, nodes->known);
+    for (PfNode *node; g_hash_table_iter_next(&each, NULL, (void **)&node);) {
+        PfNode *folder = node->facts->kind == PF_KIND_PROMPT ? node->parent : node;
+        if (folder->facts->kind != PF_KIND_AGENT)
+            continue;
+        PfAudience *audience = g_hash_table_lookup(by_folder, folder);
+        if (!audience) {
+            audience = pf_new(PfAudience, audience_clear);
+            *audience = (PfAudience){pf_ref(folder), folder->agent,
+                                     g_array_new(false, false, sizeof node->id),
+                                     folder->facts->digest};
+            g_hash_table_insert(by_folder, folder, audience);
+            g_ptr_array_add(audiences, audience);
+        }
+        if (node != folder)
+            g_array_append_val(audience->files, node->id);
+    }
+    return audiences;
+}
+
+void pf_audience_set_told(PfNodes *nodes, const PfAudience *audience, const PfDigest *told)
+{
+    PF_LOCK(&nodes->lock);
+    Facts *facts = audience->folder->facts;
+    if (g_str_equal(facts->digest.hex, audience->told.hex)) /* or a first reader came in between */
+        facts->digest = *told;
+}
+
+uint64_t pf_nodes_agent_folders_made(PfNodes *nodes)
+{
+    return nodes->agent_folders_made;
+}
+
+static uint64_t look_up_again(PfNodes *nodes, PfNode *node, struct stat *st)
+{
+    if (!node || node->facts->kind != PF_KIND_PROMPT)
+        return 0;
+    node->facts->lookups++;
+    fill_stat(nodes, node, st);
+    return node->id;
+}
+
+uint64_t pf_node_look_up_id(PfNodes *nodes, uint64_t id, struct stat *st)
+{
+    PF_LOCK(&nodes->lock);
+    return look_up_again(nodes, g_hash_table_lookup(nodes->known, &id), st);
+}
+
+uint64_t pf_node_look_up_named(PfNodes *nodes, PfNode *parent, const char *name, struct stat *st)
+{
+    PF_LOCK(&nodes->lock);
+    return look_up_again(nodes, find(nodes, parent, name), st);
 }

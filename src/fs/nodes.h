@@ -59,3 +59,21 @@ void pf_node_set_size(PfNodes *nodes, PfNode *node, size_t size);
 /* These change which node a name leads to. The old node stays for those who have it open. */
 void pf_node_unlink(PfNodes *nodes, PfNode *parent, const char *name);
 void pf_node_rename(PfNodes *nodes, PfNode *parent, const char *from, const PfPlace *to);
+
+/* --- For events.c --- */
+
+/* What the kernel knows of one agent's prompt, and so all that can be watched. A shared value. */
+typedef struct {
+    PfNode *folder;
+    const char *agent;
+    GArray *files; /* the uint64_t id of each version of SYSTEM.md */
+    PfDigest told; /* the bytes that watchers last heard of, or first saw; empty if unknown */
+} PfAudience;
+
+GPtrArray *pf_nodes_audiences(PfNodes *nodes);
+void pf_audience_set_told(PfNodes *nodes, const PfAudience *audience, const PfDigest *told);
+/* Counts those that were recovered too. */
+uint64_t pf_nodes_agent_folders_made(PfNodes *nodes);
+/* Both count one more lookup of a prompt's node as it is, and return its id; or 0 for none. */
+uint64_t pf_node_look_up_id(PfNodes *nodes, uint64_t id, struct stat *st);
+uint64_t pf_node_look_up_named(PfNodes *nodes, PfNode *parent, const char *name, struct stat *st);

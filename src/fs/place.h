@@ -39,6 +39,7 @@ typedef enum {
 typedef struct PfPins PfPins;
 typedef struct PfNodes PfNodes;
 typedef struct PfLookups PfLookups;
+typedef struct PfEvents PfEvents;
 typedef struct PfHandles PfHandles;
 typedef struct PfRuleFiles PfRuleFiles;
 typedef struct PfRuleDir PfRuleDir;
@@ -56,6 +57,7 @@ typedef struct {
     PfPins *pins;
     PfNodes *nodes;
     PfLookups *lookups;
+    PfEvents *events;
     PfHandles *handles;
     PfRuleFiles *rule_files;
     PfRuleDir *rule_dir;

@@ -1,6 +1,6 @@
 #include "fs/upkeep.h"
 
-#include "fs/request.h"
+#include "fs/events.h"
 
 #include <malloc.h>
 #include <poll.h>
@@ -9,6 +9,7 @@
 #define PERIOD PF_SECOND
 #define SETTLE (50 * PF_MS) /* after a change, for the rest of the save to follow */
 #define REST_FACTOR 10      /* however busy the inputs are, tidying takes a tenth of the time */
+#define TELL_PERIOD (100 * PF_MS)
 
 struct PfChore {
     PfFs *fs;
@@ -42,18 +43,23 @@ static void do_nothing(int signal)
 {
 }
 
-/* Sleeps until `due` at most: until an input changes, and then until `rested`. */
-static void rest(PfChore *chore, int64_t rested, int64_t due)
+static void let_wake(int how)
 {
     sigset_t wake;
     sigemptyset(&wake);
     sigaddset(&wake, PF_WAKE_SIGNAL);
-    pthread_sigmask(SIG_UNBLOCK, &wake, NULL);
+    pthread_sigmask(how, &wake, NULL);
+}
+
+/* Sleeps until `due` at most: until an input changes, and then until `rested`. */
+static void rest(PfChore *chore, int64_t rested, int64_t due)
+{
+    let_wake(SIG_UNBLOCK);
     pf_service_wait(chore->fs->service, due - pf_now());
     int64_t left = MIN(MAX(SETTLE, rested - pf_now()), due - pf_now());
     if (!chore->stopping && left > PF_MS)
         poll(NULL, 0, (int)(left / PF_MS));
-    pthread_sigmask(SIG_BLOCK, &wake, NULL);
+    let_wake(SIG_BLOCK);
 }
 
 void *pf_chore_tidy(void *data)
@@ -88,6 +94,21 @@ void *pf_chore_evict(void *chore)
             fuse_lowlevel_notify_inval_entry(fs->session, parent, name, strlen(name));
     }
     return NULL;
+}
+
+void *pf_chore_tell(void *data)
+{
+    PfChore *chore = data;
+    for (int64_t cost = 0;;) {
+        let_wake(SIG_UNBLOCK);
+        poll(NULL, 0, (int)(CLAMP(cost, TELL_PERIOD, PERIOD / 2) / PF_MS));
+        let_wake(SIG_BLOCK);
+        if (chore->stopping)
+            return NULL;
+        int64_t began = pf_now();
+        pf_events_send(chore->fs->events, &chore->stopping);
+        cost = pf_now() - began;
+    }
 }
 
 void *pf_chore_flush(void *chore)

@@ -14,6 +14,8 @@ typedef void *PfChoreFunc(void *chore);
 PfChoreFunc pf_chore_tidy;
 /* Asks the kernel to forget names while the node table is crowded, until pf_nodes_stop(). */
 PfChoreFunc pf_chore_evict;
+/* Tells watchers of the prompts that have changed. */
+PfChoreFunc pf_chore_tell;
 /* Moves the latest records into the database, once. */
 PfChoreFunc pf_chore_flush;
 

@@ -15,7 +15,7 @@ struct PfCache {
     PfSources *sources;
     PfHistory *history; /* NULL unless resident */
     PfConversations *conversations;
-    _Atomic int64_t builds;
+    _Atomic int64_t builds, changes;
 
     /* Of PfSlot. They are apart so that made-up ids push out no real agent. */
     PfLru *known;
@@ -29,6 +29,7 @@ struct PfSlot {
     uid_t uid;
     PfTurn *turn;
     PfTally *tally;
+    bool apart;
     _Atomic size_t weight;
 
     pthread_mutex_t
@@ -92,6 +93,13 @@ PfSlot *pf_slot_new(const char *agent, const char *session, uid_t uid, PfTurn *t
     return slot;
 }
 
+PfSlot *pf_slot_new_apart(const char *agent)
+{
+    PfSlot *slot = pf_slot_new(agent, NULL, geteuid(), NULL, NULL, NULL);
+    slot->apart = true;
+    return slot;
+}
+
 const char *pf_slot_agent(const PfSlot *slot)
 {
     return slot->agent;
@@ -137,8 +145,6 @@ static bool is_known(const PfSettings *settings, const PfBuild *build)
 /* The same bytes keep their time, even across a restart if they were served before it. */
 static void update_stamp(const PfCache *cache, PfSlot *slot, const PfDigest *hash)
 {
-    if (slot->stamp && g_str_equal(slot->stamp->hash.hex, hash->hex))
-        return;
     PfServed served = {0};
     if (!slot->stamp && !slot->turn && cache->history)
         served = pf_history_served(cache->history, slot->agent);
@@ -151,7 +157,9 @@ static void update_stamp(const PfCache *cache, PfSlot *slot, const PfDigest *has
 static void publish(PfCache *cache, const PfSnapshot *snapshot, PfSlot *slot, const PfPrompt *base)
 {
     PfBuild *build = pf_composition_build(slot->composition);
-    update_stamp(cache, slot, &build->hash);
+    bool changed = !slot->stamp || !g_str_equal(slot->stamp->hash.hex, build->hash.hex);
+    if (changed)
+        update_stamp(cache, slot, &build->hash);
     pf_auto(PfPrompt) prompt = pf_prompt_new(build, slot->stamp, slot->session, slot->uid, base);
     prompt->past = pf_ref(slot->past);
     {
@@ -159,11 +167,12 @@ static void publish(PfCache *cache, const PfSnapshot *snapshot, PfSlot *slot, co
         pf_replace(&slot->prompt, prompt);
     }
     slot->weight = pf_composition_weight(slot->composition);
-    if (slot->turn)
+    if (slot->turn || slot->apart)
         return;
     bool known = is_known(pf_snapshot_settings(snapshot), build);
     pf_lru_put(known ? cache->known : cache->unknown, slot->agent, slot, slot->weight);
     pf_lru_remove(known ? cache->unknown : cache->known, slot->agent);
+    cache->changes += changed;
 }
 
 static bool is_stable(Refresh *refresh, const PfSnapshot *snapshot, const PfComposition *made)
@@ -203,7 +212,7 @@ static PfPrompt *update(Refresh *refresh, const PfSnapshot *snapshot, PfSlot *sl
     if (!made)
         return NULL;
     bool rebuilt = !slot->prompt || slot->prompt->build != pf_composition_build(made);
-    refresh->cache->builds += rebuilt;
+    refresh->cache->builds += rebuilt && !slot->apart;
     refresh->again = rebuilt && !is_stable(refresh, snapshot, made);
     pf_replace(&slot->composition, made); /* even if unstable, for the sake of its answers */
     if (refresh->again)
@@ -270,4 +279,16 @@ void pf_cache_catch_up(PfCache *cache)
 int64_t pf_cache_builds(const PfCache *cache)
 {
     return cache->builds;
+}
+
+int64_t pf_cache_changes(const PfCache *cache)
+{
+    return cache->changes;
+}
+
+bool pf_cache_has(PfCache *cache, const char *agent)
+{
+    pf_auto(PfSlot) slot = pf_lru_get(cache->known, agent);
+    slot = slot ? slot : pf_lru_get(cache->unknown, agent);
+    return slot;
 }

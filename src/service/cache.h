@@ -17,6 +17,8 @@ PfSlot *pf_cache_slot(PfCache *cache, const char *agent);
  * conversation. */
 PfSlot *pf_slot_new(const char *agent, const char *session, uid_t uid, PfTurn *turn, PfTally *tally,
                     PfStamp *stamp);
+/* A slot for an agent's base that the cache never holds or counts. */
+PfSlot *pf_slot_new_apart(const char *agent);
 const char *pf_slot_agent(const PfSlot *slot);
 /* About how much memory its last prompt holds on to. */
 size_t pf_slot_weight(const PfSlot *slot);
@@ -37,3 +39,6 @@ void pf_cache_collect(PfCache *cache, GPtrArray *slots);
  */
 void pf_cache_catch_up(PfCache *cache);
 int64_t pf_cache_builds(const PfCache *cache);
+/* How often the bytes of an agent's base were found for the first time, or changed. */
+int64_t pf_cache_changes(const PfCache *cache);
+bool pf_cache_has(PfCache *cache, const char *agent);

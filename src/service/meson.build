@@ -9,6 +9,7 @@ core_sources += files(
   'forget.c',
   'git.c',
   'kept.c',
+  'lookout.c',
   'mirror.c',
   'moved.c',
   'problemlog.c',
