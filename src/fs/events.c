@@ -16,9 +16,9 @@
 struct PfEvents {
     PfFs *fs;
     PfLookout *lookout;
-    uint64_t folders;   /* pf_nodes_agent_folders_made() at the last look */
-    char *proof;        /* a name that only this daemon knows; hidden names are this and a node id */
-    char *mount;        /* where the last toucher found it */
+    uint64_t folders; /* pf_nodes_agent_folders_made() at the last look */
+    char *proof;      /* a name that only this daemon knows; hidden names are this and a node id */
+    char *mount;      /* where the last toucher found it */
     GPtrArray *changed; /* the PfAudiences of this batch */
     _Atomic int64_t quiet_until;
     atomic_bool touching;
@@ -58,7 +58,8 @@ static bool touch_in(PfEvents *events, const char *folder, const PfText *paths,
 {
     pthread_mutex_lock(&events->lock); /* its first request waits until we know its pid */
     events->toucher = -1;
-    pid_t pid = events->toucher = pf_toucher_start(folder, events->proof, paths);
+    pid_t pid = pf_toucher_start(folder, events->proof, paths);
+    events->toucher = pid;
     pthread_mutex_unlock(&events->lock);
     int status = -1;
     for (int64_t end = pf_now() + TOUCH_PATIENCE; pid && !waitpid(pid, &status, WNOHANG);

@@ -13,7 +13,7 @@ typedef struct {
     int64_t changed;
     uint32_t maker;
     uint16_t kind;
-    bool is_named; /* its name leads to it */
+    bool is_named;   /* its name leads to it */
     PfDigest digest; /* for an agent's folder, see `told` in PfAudience */
     char name[];
 } Facts;
@@ -405,9 +405,9 @@ GPtrArray *pf_nodes_audiences(PfNodes *nodes)
         PfAudience *audience = g_hash_table_lookup(by_folder, folder);
         if (!audience) {
             audience = pf_new(PfAudience, audience_clear);
-            *audience = (PfAudience){pf_ref(folder), folder->agent,
-                                     g_array_new(false, false, sizeof node->id),
-                                     folder->facts->digest};
+            *audience =
+                (PfAudience){pf_ref(folder), folder->agent,
+                             g_array_new(false, false, sizeof node->id), folder->facts->digest};
             g_hash_table_insert(by_folder, folder, audience);
             g_ptr_array_add(audiences, audience);
         }

@@ -25,7 +25,8 @@ PfLookout *pf_lookout_new(PfService *service)
     return lookout;
 }
 
-/* Inputs are compared only after some change, and these have a version that never compares equal. */
+/* Inputs are compared only after some change, and these have a version that never compares equal.
+ */
 static PfInputs *alarm_new(PfSources *sources)
 {
     PfInputs *alarm = pf_inputs_new(sources);

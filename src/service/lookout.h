@@ -1,4 +1,5 @@
-/* Finds out what prompts have come to while nobody reads them. Only one thread may use a lookout. */
+/* Finds out what prompts have come to while nobody reads them. Only one thread may use a lookout.
+ */
 #pragma once
 
 #include "service/service.h"

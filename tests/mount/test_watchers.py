@@ -9,7 +9,7 @@ from harness import ROOT, is_mounted
 from smallhome import furnish
 
 WATCHERS = {
-    "chokidar": "require('chokidar').watch(path).on('change', () => say(path)).on('ready', ready)",
+    "chokidar": "require('chokidar').watch(path).on('change', f => say(f)).on('ready', ready)",
     "inotify": "fs.watch(path, (event, name) => say(name)); ready()",
 }
 
