@@ -45,8 +45,9 @@ def test_each_change_of_the_bytes_is_heard_and_nothing_else(site, watcher, path)
     site.mount("--read-only")
     site.read("ada")
     edits = [lambda: site.write("prompts/a.md", "One"),
-             lambda: site.rules({"role:developer": "prompts/c.md"}),
-             lambda: site.write("prompts/c.md", "Three")]
+             lambda: site.rules({"role:developer": ["prompts/c.md", "prompts/b.md"]}),
+             lambda: site.write("prompts/c.md", "Three"),
+             lambda: site.settings(ego="ego.json", separator=" and ")]
     with watching(site, watcher, path) as hear:
         for edit in edits:
             edit()
@@ -88,3 +89,23 @@ def test_unmount_works_while_a_fleet_is_being_told(site):
     assert not is_mounted(site.mnt)
     keeper, site.keeper = site.keeper, None
     assert keeper.wait(30) == 0
+
+
+@pytest.mark.root
+def test_what_covers_the_mount_is_not_touched(site):
+    site.mount()
+    site.read("ada")
+    with watching(site, "inotify", "ada") as hear:
+        site.command(["mount", "-t", "tmpfs", "cover", site.mnt])
+        try:
+            cover = site.mnt / "ada/SYSTEM.md"
+            cover.parent.mkdir()
+            cover.write_text("Not ours")
+            before = cover.stat()
+            site.write("prompts/a.md", "One")
+            assert hear(0.5) is None
+            assert cover.stat().st_mtime_ns == before.st_mtime_ns
+        finally:
+            site.command(["umount", site.mnt])
+        site.write("prompts/a.md", "Two")
+        assert hear() == "SYSTEM.md"
