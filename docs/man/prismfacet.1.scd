@@ -112,8 +112,10 @@ Options go anywhere before a *--*. Every command takes these.
 
 ## Inspecting
 
-*explain* _AGENT_ [*--message* _TEXT_|*--turn* _FILE_]
+*explain* _AGENT_ [*--message* _TEXT_|*--turn* _FILE_] [*--session* _ID_]
 	Show each router, key, rule and file behind a prompt, and what was left out.
+	*--session* explains the next turn of that conversation, and does not count
+	it.
 
 *agents* [*--using* _FILE_]
 	List the agents, or those whose prompt holds _FILE_, with the size of each
