@@ -148,7 +148,9 @@ static PfText *print_line(PfExport *export, const Span *span)
     PfRecord record = pf_record_from_row(row);
     pf_auto(PfText) text = pf_history_load_text(export->db, sqlite3_column_int64(row, PF_TEXT_ID));
     record.text = text->str;
-    return pf_record_line(&record);
+    /* The line may wait in the cache. A copy of its exact size leaves no gaps in the heap there. */
+    pf_auto(PfText) line = pf_record_line(&record);
+    return pf_text_new(line->str, line->len);
 }
 
 static void begun_line_clear(void *data)

@@ -5,7 +5,7 @@ import json
 import os
 
 import pytest
-from harness import SANITIZED, pss_kib, wait_until
+from harness import SANITIZED, pss_kib
 from stress import busy
 
 MIB = 1 << 20
@@ -31,8 +31,7 @@ def test_a_file_over_64_mib_is_read_whole_beside_50_descriptors_and_other_reader
         files = [stack.enter_context(open(records, "rb")) for _ in range(50)]
         for number, file in enumerate(files):
             assert len(os.pread(file.fileno(), 100, number * MIB)) == 100
-        # Freed memory is given back once a second.
-        wait_until(lambda: SANITIZED or pss_kib(site.pid) - before < 48 * 1024)
+        assert SANITIZED or pss_kib(site.pid) - before < 48 * 1024
 
         count = 0
         for count, line in enumerate(files[0], 1):
