@@ -88,10 +88,17 @@ static bool map_chunk(PfVault *vault, uint32_t class, bool was_used)
     ((Header *)chunk.start)->class = class;
     g_array_append_val(vault->chunks, chunk);
     vault->end += (off_t)chunk.size;
-    for (size_t i = chunk.size / room_of(class); i > 0; i--) {
-        Header *header = (Header *)(chunk.start + (i - 1) * room_of(class));
-        bool is_whole = was_used && header->kind && header->kind < PF_CELL_KINDS &&
-                        header->class == class && header->size <= room_of(class) - sizeof *header;
+
+    /* Cells are first used in order. Even to read one that never was would give it memory. */
+    size_t room = room_of(class);
+    size_t count = chunk.size / room;
+    size_t used = 0;
+    while (was_used && used < count && ((Header *)(chunk.start + used * room))->class == class)
+        used++;
+    for (size_t i = count; i > 0; i--) {
+        Header *header = (Header *)(chunk.start + (i - 1) * room);
+        bool is_whole = i <= used && header->kind && header->kind < PF_CELL_KINDS &&
+                        header->size <= room - sizeof *header;
         if (is_whole)
             take_in(vault, header);
         else
@@ -180,7 +187,9 @@ static Header *take_free(PfVault *vault, uint32_t class)
                         !map_chunk(vault, class, false)))
         return NULL;
     vault->trimmed[class] = MIN(vault->trimmed[class], cells->len - 1);
-    return g_ptr_array_steal_index_fast(cells, cells->len - 1);
+    Header *header = g_ptr_array_steal_index_fast(cells, cells->len - 1);
+    header->class = class;
+    return header;
 }
 
 void *pf_cell_new(PfVault *vault, size_t size)
@@ -190,9 +199,7 @@ void *pf_cell_new(PfVault *vault, size_t size)
     while (room_of(class) < needed)
         class ++;
     Header *header = vault ? take_free(vault, class) : NULL;
-    if (header)
-        header->class = class;
-    else
+    if (!header)
         *(header = g_malloc(needed)) = (Header){0};
     header->size = size;
     return header + 1;

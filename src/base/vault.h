@@ -28,6 +28,7 @@ typedef enum {
     PF_CELL_TEMPFILE, /* fs/ruledir.c */
     PF_CELL_ASK,      /* fs/ask.c */
     PF_CELL_SESSION,  /* service/sessions.c */
+    PF_CELL_RETRY,    /* fs/retries.c */
     PF_CELL_KINDS,
 } PfCellKind;
 

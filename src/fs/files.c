@@ -5,6 +5,7 @@
 #include "fs/lookups.h"
 #include "fs/metrics.h"
 #include "fs/request.h"
+#include "fs/retries.h"
 #include "fs/rulefile.h"
 #include "fs/views.h"
 
@@ -56,8 +57,7 @@ static void open_stream(fuse_req_t req, PfRequest *request, uint64_t size,
 static void serve(const PfPlace *place, const PfVersion *version)
 {
     int64_t began = pf_now();
-    pf_service_serve(place->fs->service, version->prompt,
-                     (PfReader){place->uid, "mount", .pid = place->pid});
+    pf_version_serve(version, place);
     pf_metrics_observe(PF_TIMED_OPEN, version->took + pf_now() - began);
 }
 
@@ -68,12 +68,15 @@ static void open_to_read(fuse_req_t req, PfRequest *request, struct fuse_file_in
     const PfKindInfo *kind = &pf_kinds[request->place.kind];
     g_autoptr(GError) error = NULL;
     pf_auto(PfVersion) version = pf_lookups_take(fs->lookups, &request->place, id);
+    if (!version)
+        version = pf_retries_find(fs->retries, &request->place, id);
     bool checked = version || kind->open;
     if (!version && !(version = kind->read(&request->place, &error))) {
         pf_reply(req, NULL, NULL, error);
         return;
     }
     if (!checked && !pf_node_is_version(fs->nodes, request->node, version)) {
+        pf_retries_expect(fs->retries, &request->place);
         fuse_reply_err(req, ESTALE);
         return;
     }
@@ -91,6 +94,7 @@ static void open_to_read(fuse_req_t req, PfRequest *request, struct fuse_file_in
     info->direct_io = kind->open != NULL;
     info->noflush = true;
     pf_reply_open(req, request, info, (PfContent){.text = pf_ref(version->text)});
+    pf_retries_end(fs->retries, &request->place);
 }
 
 /* Root ignores mode bits, so writing is refused here too. */

@@ -5,6 +5,7 @@
 #include "fs/lookups.h"
 #include "fs/loop.h"
 #include "fs/replay.h"
+#include "fs/retries.h"
 #include "fs/ruledir.h"
 #include "fs/rulefile.h"
 #include "fs/upkeep.h"
@@ -123,6 +124,7 @@ static void serve(PfFs *fs, int signals)
     int heard;
     while (!(heard = listen_for(signals, 1000))) {
         pf_lookups_sweep(fs->lookups);
+        pf_retries_sweep(fs->retries);
         pf_dispatcher_release_killed(dispatcher);
         if (pf_loop_is_alive(loop))
             pf_say(PF_CHANNEL_FD, PF_SAY_ALIVE, NULL);
@@ -174,6 +176,7 @@ void pf_fs_serve(PfService *service, gid_t group)
         pf_nodes_new(MAX_NODES, group == PF_NO_GROUP ? getegid() : group, vault);
     pf_auto(PfLookups) lookups = fs.lookups = pf_lookups_new();
     pf_auto(PfEvents) events = fs.events = pf_events_new(&fs);
+    pf_auto(PfRetries) retries = fs.retries = pf_retries_new(vault);
     pf_auto(PfHandles) handles = fs.handles = pf_handles_new();
     pf_handles_recover(&fs, drafts);
     g_hash_table_remove_all(drafts);

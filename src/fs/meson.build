@@ -18,6 +18,7 @@ core_sources += files(
   'replay.c',
   'request.c',
   'restarts.c',
+  'retries.c',
   'ruledir.c',
   'rulefile.c',
   'rulename.c',

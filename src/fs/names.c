@@ -2,6 +2,7 @@
 #include "fs/events.h"
 #include "fs/lookups.h"
 #include "fs/request.h"
+#include "fs/retries.h"
 #include "fs/ruledir.h"
 #include "fs/views.h"
 
@@ -47,6 +48,9 @@ static void look_up(fuse_req_t req, fuse_ino_t parent, const char *name)
     entry.ino = pf_node_id(node);
     if (version)
         pf_lookups_remember(fs->lookups, &place, entry.ino, version);
+    /* The daemon that gets the OPEN may have only the bytes. */
+    if (version && pf_retries_note(fs->retries, &place, entry.ino, version))
+        pf_version_serve(version, &place);
     if (fuse_reply_entry(req, &entry) < 0)
         pf_node_forget(fs->nodes, entry.ino, 1);
 }

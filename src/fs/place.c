@@ -21,6 +21,13 @@ PfVersion *pf_version_new(PfText *text)
                 : NULL;
 }
 
+void pf_version_serve(const PfVersion *version, const PfPlace *place)
+{
+    if (version->prompt)
+        pf_service_serve(place->fs->service, version->prompt,
+                         (PfReader){place->uid, "mount", .pid = place->pid});
+}
+
 const char *pf_group_note(uid_t uid)
 {
     return pf_is_owner(uid) ? "" : ", or the group has used up its own";

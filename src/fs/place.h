@@ -40,6 +40,7 @@ typedef struct PfPins PfPins;
 typedef struct PfNodes PfNodes;
 typedef struct PfLookups PfLookups;
 typedef struct PfEvents PfEvents;
+typedef struct PfRetries PfRetries;
 typedef struct PfHandles PfHandles;
 typedef struct PfRuleFiles PfRuleFiles;
 typedef struct PfRuleDir PfRuleDir;
@@ -58,6 +59,7 @@ typedef struct {
     PfNodes *nodes;
     PfLookups *lookups;
     PfEvents *events;
+    PfRetries *retries;
     PfHandles *handles;
     PfRuleFiles *rule_files;
     PfRuleDir *rule_dir;
@@ -87,6 +89,8 @@ typedef struct {
 /* Both take over the references that they are given. */
 PfVersion *pf_version_take(PfVersion content);
 PfVersion *pf_version_new(PfText *text); /* NULL if `text` is */
+/* Puts it on record, if it is a prompt, as read by the caller at `place`. */
+void pf_version_serve(const PfVersion *version, const PfPlace *place);
 
 /* Ends the message that refuses `uid` more than a share, since all members have a limit too. */
 const char *pf_group_note(uid_t uid);

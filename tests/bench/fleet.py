@@ -14,14 +14,15 @@ from harness import PROGRAM, ROOT, Site
 
 HERE = Path(__file__).resolve().parent
 RELEASE = "3c570bf"  # 0.1.0
+WITHOUT_KEEPER = "d1e592e"  # the last commit that had none
 
 
-def released():
-    """The program of the last release, built from the repository's history."""
-    folder = ROOT / "build-tools" / RELEASE
+def released(commit=RELEASE):
+    """The program of the last release, or of another commit, built from the repository's history."""
+    folder = ROOT / "build-tools" / commit
     if not (folder / "stage/bin/prismfacet").exists():
         folder.mkdir(parents=True, exist_ok=True)
-        subprocess.run(f"git -C {ROOT} archive {RELEASE} | tar x && meson setup build "
+        subprocess.run(f"git -C {ROOT} archive {commit} | tar x && meson setup build "
                        "--prefix $PWD/stage && meson install -C build",
                        shell=True, cwd=folder, stdout=subprocess.DEVNULL, check=True)
     return folder / "stage/bin/prismfacet"

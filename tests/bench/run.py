@@ -11,7 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from fleet import HERE, Bench, in_node, in_turns, prose, released, runner  # noqa: E402
+from fleet import (HERE, WITHOUT_KEEPER, Bench, in_node, in_turns, prose, released,  # noqa: E402
+                   runner)
 from harness import NODE24, PROGRAM, ROOT, descendants, pss_kib  # noqa: E402
 
 SCENARIOS = {}
@@ -322,14 +323,46 @@ def plugin(bench):
     row("Plugin's hook, 24 KB", t["hook"], "OpenClaw's loader", t["loader"], faster=2)
 
 
+def longest_read_across(site, event):
+    """In ms, while each agent is read in turn."""
+    longest = 0
+    with ThreadPoolExecutor(1) as pool:
+        happened = pool.submit(event)
+        for path in itertools.chain(itertools.takewhile(lambda _: not happened.done(),
+                                                        itertools.cycle(site.prompts)),
+                                    site.prompts):
+            start = time.perf_counter()
+            path.read_bytes()
+            longest = max(longest, time.perf_counter() - start)
+        happened.result()
+    return longest * 1000
+
+
+@scenario
+def keeper(bench):
+    site = bench.mounted(agents=1000)
+    site.may_restart = True
+    longest_read_across(site, lambda: None)
+    for what, event in [("crash", site.crash), ("restart", runner(site, PROGRAM, "restart"))]:
+        row(f"Longest read across a {what} (worst of 20), 1,000 agents",
+            max(longest_read_across(site, event) for _ in range(20)), "the limit", 50, within=1,
+            unit="ms")
+    old = released(WITHOUT_KEEPER)
+    bench.on_one_core()
+    t = in_node({"with": read(bench.mounted()), "without": read(bench.mounted(old))})
+    row("Warm read", t["with"], "with no keeper", t["without"], within=1.05)
+
+
 @scenario
 def footprint(bench):
-    site = bench.mounted()
-    for path in site.prompts:
-        path.read_bytes()
-    pss = sum(map(pss_kib, [site.pid, *descendants(site.pid)])) / 1024
-    row("Daemon and helpers (PSS), 30 agents", pss, "the limit", 15, within=1, unit="MiB")
-    site.unmount()
+    for agents in [1000, 30]:
+        site = bench.mounted(agents=agents)
+        for path in site.prompts:
+            path.read_bytes()
+        time.sleep(2)  # the daemon gives freed memory back once a second
+        pss = sum(map(pss_kib, [site.keeper.pid, *descendants(site.keeper.pid)])) / 1024
+        row(f"All processes (PSS), {agents:,} agents", pss, "the limit", 15, within=1, unit="MiB")
+        site.unmount()
 
     def unmount():
         runner(site, PROGRAM, "unmount")()

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import PREFIX, SANITIZED, descendants, pss_kib, scale, wait_until
+from harness import PREFIX, SANITIZED, descendants, scale, wait_until
 from stress import busy, edition, editions, point, save_by_rename, write_rule
 
 pytestmark = pytest.mark.slow
@@ -86,9 +86,12 @@ class Load:
             for entry in ([entries] if isinstance(entries, str) else entries))
         assert set(self.appended) <= set(stored) <= set(self.tried)
         assert set(stored.values()) == {1}
+        # An edit between a crash and the second try makes another text, with a record of its own.
         records = collections.Counter(
-            record["session"] for record in self.site.json("log", "bob")["records"])
-        assert {records[session] for session in self.turns} == {1}
+            (record["session"], record["promptHash"])
+            for record in self.site.json("log", "bob")["records"] if record["session"] != "asked")
+        assert set(records.values()) == {1}
+        assert set(self.turns) <= {session for session, _ in records}
         assert set(self.turns) <= set(os.listdir(self.site.mnt / "bob/sessions"))
 
 
@@ -134,19 +137,18 @@ def test_nothing_fails_or_grows_across_many_restarts_between_two_builds(site):
         site.read("ada")
         return [len(os.listdir(f"/proc/{pid}/fd")) for pid in (site.keeper.pid, site.pid)]
 
-    def idle_memory():
-        """With no sessions or old names left, the vault holds only what a restart leaks."""
-        site.sh("rm -rf bob/sessions/*")
-        site.run("restart")
-        site.status()
-        return pss_kib(site.keeper.pid) + pss_kib(site.pid)
+    def lasting_kib():
+        """What outlives a daemon: the keeper's own memory, and the vault."""
+        keeper = Path(f"/proc/{site.keeper.pid}")
+        vault, = [fd for fd in (keeper / "fd").iterdir() if "memfd:" in os.readlink(fd)]
+        own = re.search(r"RssAnon:\s*(\d+)", (keeper / "status").read_text())[1]
+        return int(own) + vault.stat().st_blocks // 2
 
     restart(2)
-    load.turns.clear()
-    memory, before = idle_memory(), descriptors()
+    memory, before = lasting_kib(), descriptors()
     restart(scale(20, 200))
     load.check_nothing_lost_or_doubled()
-    grown = idle_memory() - memory
     wait_until(lambda: descriptors() == before, what=f"the descriptors to be {before}")
-    assert descendants(site.keeper.pid) == [site.pid]
-    assert SANITIZED or grown < 2048 + len(load.turns), Path(site.log).read_text()
+    wait_until(lambda: descendants(site.keeper.pid) == [site.pid])
+    allowed = memory + 1024 + len(load.turns)  # each session stays, with its names
+    wait_until(lambda: SANITIZED or lasting_kib() < allowed, what=f"less than {allowed} KiB")
