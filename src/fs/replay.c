@@ -57,7 +57,7 @@ static bool can_run_again(PfFs *fs, const PfRequestSlot *slot)
 {
     int device = fuse_session_fd(fs->session);
     uint32_t opcode = slot->header.opcode;
-    if (opcode == FUSE_INIT || opcode == FUSE_INTERRUPT)
+    if (opcode == FUSE_INTERRUPT)
         return false;
     if (!slot->tries)
         return true;

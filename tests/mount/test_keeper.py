@@ -1,6 +1,7 @@
 """A mount stays up: what readers see when its daemon crashes, hangs or is replaced."""
 
 import errno
+import json
 import os
 import shutil
 import signal
@@ -12,6 +13,8 @@ import pytest
 from harness import PREFIX, ROOT, is_mounted, is_running, wait_until
 from smallhome import furnish
 from stress import edition
+
+REQUEST = b'{"agent": "ada", "session": "s", "message": "deploy"}\n'
 
 
 @pytest.fixture
@@ -116,6 +119,41 @@ def test_open_writers_and_temporary_files_go_on(site, replace):
     assert rules["role:developer"] == ["prompts/a.md", "prompts/b.md", "prompts/c.md"]
     assert rules["role:new"] == "prompts/c.md"
     assert site.read("ada", "sessions/chat/message") == "deploy"
+
+
+def test_a_crash_before_the_kernels_first_request_is_answered_hangs_nobody(site, program):
+    for _ in range(30):
+        site.mount(program=program)
+        site.crash()
+        assert site.command(["cat", site.mnt / "ada/SYSTEM.md"], timeout=20).stdout == "A\n"
+        site.unmount()
+
+
+def test_an_idle_ask_descriptor_goes_on(site, replace):
+    with open(site.mnt / ".prismfacet/ask", "r+b", buffering=0) as ask:
+        for _ in range(2):
+            ask.write(REQUEST)
+            assert json.loads(ask.read(4096))["turn"].strip() == "C"
+            replace()
+
+
+def test_requests_and_half_an_answer_outlast_a_restart_and_fail_after_a_crash(site, program):
+    site.mount(program=program)
+    with open(site.mnt / ".prismfacet/ask", "r+b", buffering=0) as ask:
+        ask.write(REQUEST * 2 + REQUEST[:9])
+        start = ask.read(9)
+        site.run("restart")
+        ask.write(REQUEST[9:])
+        for line in start + ask.read(4096), ask.read(4096), ask.read(4096):
+            assert json.loads(line)["turn"].strip() == "C"
+
+        ask.write(REQUEST)
+        site.crash()
+        for call in lambda: ask.read(4096), lambda: ask.write(REQUEST):
+            with pytest.raises(OSError) as failure:
+                call()
+            assert failure.value.errno == errno.EIO
+    assert "open the file again" in site.errors()
 
 
 def test_status_shows_the_restarts_and_the_last_cause(site, program):
