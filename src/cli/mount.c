@@ -223,21 +223,32 @@ cJSON *pf_run_mount(PfCall *call, GError **error)
     return NULL;
 }
 
+/* A pidfd of the daemon's parent, which is the last of a mount's processes to end; or -1. */
+static int open_keeper(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, PF_CONTROL_FOLDER, "pid", NULL);
+    g_autofree char *pid = NULL;
+    if (!g_file_get_contents(path, &pid, NULL, NULL))
+        return -1;
+    g_autofree char *status_path = g_strdup_printf("/proc/%s/status", g_strchomp(pid));
+    g_autofree char *status = NULL;
+    g_file_get_contents(status_path, &status, NULL, NULL);
+    const char *line = status ? strstr(status, "\nPPid:") : NULL;
+    return line ? pidfd_open((pid_t)g_ascii_strtoll(strchr(line, ':') + 1, NULL, 10), 0) : -1;
+}
+
 cJSON *pf_run_unmount(PfCall *call, GError **error)
 {
     g_autofree char *folder = pf_find_mount(call, call->args[0], error);
     if (!folder)
         return NULL;
-    g_autofree char *path = g_build_filename(folder, PF_CONTROL_FOLDER, "pid", NULL);
-    g_autofree char *pid = NULL;
-    g_file_get_contents(path, &pid, NULL, NULL);
-    pf_autofd int daemon = pid ? pidfd_open((pid_t)g_ascii_strtoll(pid, NULL, 10), 0) : -1;
+    pf_autofd int keeper = open_keeper(folder);
     if (!pf_unmount(folder, pf_is_dead_mount(folder), error))
         return NULL;
 
-    /* The daemon stays if the mount is also bound elsewhere, so this wait has an end. */
-    if (daemon >= 0)
-        poll(&(struct pollfd){daemon, POLLIN, 0}, 1, EXIT_PATIENCE_MS);
+    /* The keeper stays if the mount is also bound elsewhere, so this wait has an end. */
+    if (keeper >= 0)
+        poll(&(struct pollfd){keeper, POLLIN, 0}, 1, EXIT_PATIENCE_MS);
     return mount_report(call, folder);
 }
 

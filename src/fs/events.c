@@ -11,7 +11,6 @@
 
 #define BATCH 128 /* agents for one toucher, which keeps the mount busy while it runs */
 #define TOUCH_PATIENCE (5 * PF_SECOND)
-#define WAY (150 * PF_MS) /* how long an unmount is given, and waits at most */
 
 struct PfEvents {
     PfFs *fs;
@@ -20,8 +19,6 @@ struct PfEvents {
     char *proof;      /* a name that only this daemon knows; hidden names are this and a node id */
     char *mount;      /* where the last toucher found it */
     GPtrArray *changed; /* the PfAudiences of this batch */
-    _Atomic int64_t quiet_until;
-    atomic_bool touching;
 
     pthread_mutex_t lock; /* guards all below */
     _Atomic pid_t toucher;
@@ -107,14 +104,7 @@ static void send_batch(PfEvents *events, const atomic_bool *stopping)
     if (!events->changed->len)
         return;
     pf_auto(PfText) paths = list_paths(events);
-    for (int64_t end = pf_now() + 2 * WAY;; pf_sleep(PF_MS)) {
-        events->touching = true;
-        if (pf_now() >= MIN(end, events->quiet_until))
-            break;
-        events->touching = false;
-    }
     bool told = touch(events, paths, stopping);
-    events->touching = false;
 
     PF_LOCK(&events->lock);
     PF_EACH (PfAudience, audience, events->changed) {
@@ -165,14 +155,6 @@ void pf_events_send(PfEvents *events, const atomic_bool *stopping)
             send_batch(events, stopping);
     }
     send_batch(events, stopping);
-}
-
-void pf_events_make_way(PfEvents *events)
-{
-    int64_t end = pf_now() + WAY;
-    events->quiet_until = end + WAY;
-    while (events->touching && pf_now() < end)
-        pf_sleep(PF_MS);
 }
 
 /* No look-up of the toucher's builds a prompt, or takes a name from the node that has it. */

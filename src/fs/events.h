@@ -13,8 +13,6 @@ PfEvents *pf_events_new(PfFs *fs); /* a shared value */
 
 /* Finds the prompts that have changed and tells of them, until `stopping`. For one thread. */
 void pf_events_send(PfEvents *events, const atomic_bool *stopping);
-/* Keeps the toucher off the mount for a moment, so that an unmount does not find it busy. */
-void pf_events_make_way(PfEvents *events);
 
 /* Each answers the request if it is the toucher's, and returns whether it was. */
 bool pf_events_look_up(fuse_req_t req, const PfRequest *folder, const char *name);

@@ -23,8 +23,6 @@ static void look_up(fuse_req_t req, fuse_ino_t parent, const char *name)
         fuse_reply_err(req, place.kind == PF_KIND_NONE ? ENOENT : ENAMETOOLONG);
         return;
     }
-    if (place.kind == PF_KIND_PID) /* which `unmount` reads first */
-        pf_events_make_way(fs->events);
     const PfKindInfo *info = &pf_kinds[place.kind];
     g_autoptr(GError) error = NULL;
     pf_auto(PfVersion) version = info->read ? info->read(&place, &error) : NULL;

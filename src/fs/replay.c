@@ -4,7 +4,12 @@
 
 #include <errno.h>
 
-#define MAX_TRIES 5 /* a request that was under way at so many crashes is taken for their cause */
+/*
+ * A request that was under way at so many crashes is taken for their cause. SIGKILL comes from
+ * outside, and is a request's fault only if that uses up all memory.
+ */
+#define MAX_TRIES 5
+#define MAX_TRIES_WHEN_KILLED 50
 
 static void process(PfFs *fs, struct fuse_in_header *request)
 {
@@ -67,11 +72,12 @@ static bool can_run_again(PfFs *fs, const PfRequestSlot *slot)
 
     pf_auto(PfHandle) handle = pf_handle_get(fs->handles, handle_of(slot));
     bool is_change = changes_a_name(opcode) || (handle && pf_handle_is_changed_by(handle, opcode));
-    if (!is_change && slot->tries < MAX_TRIES)
+    bool was_killed = fs->cause && g_str_has_suffix(fs->cause, "SIGKILL");
+    if (!is_change && slot->tries < (was_killed ? MAX_TRIES_WHEN_KILLED : MAX_TRIES))
         return true;
     if (!is_change)
         pf_log("daemon: a request was under way at %d crashes in a row, and gets an error",
-               MAX_TRIES);
+               (int)slot->tries);
     /* If it had been answered, then all that it did is in the vault. */
     if (pf_refuse(device, &slot->header, EIO) && handle && is_change)
         pf_handle_cut_off(handle);

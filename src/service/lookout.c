@@ -6,7 +6,7 @@
 
 struct PfLookout {
     PfService *service;
-    PfInputs *alarm; /* holds until any watched input changes */
+    uint64_t epoch;  /* pf_sources_epoch() at the last look */
     int64_t changes; /* pf_cache_changes() at the last look */
     PfLru *unread;   /* of PfSlot, which keep their inputs watched */
 };
@@ -14,27 +14,14 @@ struct PfLookout {
 static void lookout_clear(void *data)
 {
     PfLookout *lookout = data;
-    pf_unref(lookout->alarm);
     pf_unref(lookout->unread);
 }
 
 PfLookout *pf_lookout_new(PfService *service)
 {
     PfLookout *lookout = pf_new(PfLookout, lookout_clear);
-    *lookout = (PfLookout){service, .unread = pf_lru_new(UNREAD_CACHE)};
+    *lookout = (PfLookout){service, .changes = -1, .unread = pf_lru_new(UNREAD_CACHE)};
     return lookout;
-}
-
-/* Inputs are compared only after some change, and these have a version that never compares equal.
- */
-static PfInputs *alarm_new(PfSources *sources)
-{
-    PfInputs *alarm = pf_inputs_new(sources);
-    PfFile *never_current = pf_new(PfFile, NULL);
-    never_current->path = "/";
-    never_current->kind = PF_READ_LOCAL_PLACE;
-    g_ptr_array_add((GPtrArray *)pf_inputs_files(alarm), never_current);
-    return alarm;
 }
 
 bool pf_lookout_has_news(PfLookout *lookout)
@@ -42,10 +29,11 @@ bool pf_lookout_has_news(PfLookout *lookout)
     PfSources *sources = lookout->service->home->sources;
     int64_t changes = pf_cache_changes(lookout->service->cache);
     pf_sources_sync(sources);
-    if (lookout->alarm && changes == lookout->changes && pf_inputs_hold(lookout->alarm))
+    uint64_t epoch = pf_sources_epoch(sources);
+    if (changes == lookout->changes && epoch == lookout->epoch)
         return false;
     lookout->changes = changes;
-    pf_set(&lookout->alarm, alarm_new(sources), pf_unref);
+    lookout->epoch = epoch;
     return true;
 }
 

@@ -82,10 +82,10 @@ static void recover(PfSessions *sessions, PfKept *kept)
     *session = (Session){kept, pf_serial(), .tally = pf_new(PfTally, NULL),
                          .in_doubt = kept->progress == PF_SERVING};
     session->tally->counted = kept->counted;
-    if (kept->progress != PF_UNSERVED)
+    if (kept->progress != PF_UNSERVED) {
         session->stamp = pf_stamp_new(&kept->hash, kept->changed);
-    if (kept->progress == PF_SERVED)
-        session->stamp->records = PF_STAMP_READS;
+        session->stamp->records = session->in_doubt ? 0 : PF_STAMP_READS;
+    }
     /* They had room in the last daemon. */
     pf_shares_take(sessions->counts, kept->owner, 1);
     pf_shares_take(sessions->bytes, kept->owner, kept->turn_size);

@@ -69,6 +69,11 @@ void pf_sources_sync(PfSources *sources)
     pf_watcher_drain(sources->watcher);
 }
 
+uint64_t pf_sources_epoch(PfSources *sources)
+{
+    return pf_watcher_epoch(sources->watcher);
+}
+
 void pf_sources_wait(PfSources *sources, int64_t duration)
 {
     pf_watcher_wait(sources->watcher, duration);

@@ -21,6 +21,8 @@ PfSources *pf_sources_new(bool watch);
 
 /* Call at the start of each request: what follows sees every change that was complete by now. */
 void pf_sources_sync(PfSources *sources);
+/* A number that changes with any watched input, as of the last pf_sources_sync(). */
+uint64_t pf_sources_epoch(PfSources *sources);
 /* Sleeps until something may have changed, or for `duration`. */
 void pf_sources_wait(PfSources *sources, int64_t duration);
 /*
