@@ -6,6 +6,7 @@
 
 #define LARGE_CACHE (256 * PF_MIB)
 #define SMALL_CACHE (16 * PF_MIB)
+#define TEXT_CACHE PF_MIB
 #define EMPTY_SLOT_WEIGHT 4096
 /* A build whose inputs keep changing under it is served as it is after this long. */
 #define PATIENCE (250 * PF_MS)
@@ -20,6 +21,7 @@ struct PfCache {
     /* Of PfSlot. They are apart so that made-up ids push out no real agent. */
     PfLru *known;
     PfLru *unknown;
+    PfLru *texts;           /* of the latest bases, by hash */
     pthread_mutex_t adding; /* so that two first readers of an agent share a slot */
 };
 
@@ -53,8 +55,8 @@ typedef struct {
 static void cache_clear(void *data)
 {
     PfCache *cache = data;
-    void *values[] = {cache->known,   cache->unknown, cache->loader,
-                      cache->sources, cache->history, cache->conversations};
+    void *values[] = {cache->known,   cache->unknown,       cache->loader, cache->sources,
+                      cache->history, cache->conversations, cache->texts};
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
         pf_unref(values[i]);
 }
@@ -67,7 +69,8 @@ PfCache *pf_cache_new(PfLoader *loader, PfSources *sources, PfHistory *history, 
                        resident ? pf_ref(history) : NULL,
                        pf_conversations_new(history),
                        .known = pf_lru_new(resident ? LARGE_CACHE : SMALL_CACHE),
-                       .unknown = pf_lru_new(SMALL_CACHE)};
+                       .unknown = pf_lru_new(SMALL_CACHE),
+                       .texts = pf_lru_new(TEXT_CACHE)};
     return cache;
 }
 
@@ -154,9 +157,21 @@ static void update_stamp(const PfCache *cache, PfSlot *slot, const PfDigest *has
     pf_set(&slot->stamp, pf_stamp_new(hash, changed), pf_unref);
 }
 
+/* Many agents get the same bytes, of which one copy will do. Nobody else has `build` yet. */
+static void share_text(PfCache *cache, PfBuild *build)
+{
+    PfText *same = pf_lru_get(cache->texts, build->hash.hex);
+    if (same)
+        pf_set(&build->text, same, pf_unref);
+    else if (build->text->len < TEXT_CACHE)
+        pf_lru_put(cache->texts, build->hash.hex, build->text, build->text->len + 256);
+}
+
 static void publish(PfCache *cache, const PfSnapshot *snapshot, PfSlot *slot, const PfPrompt *base)
 {
     PfBuild *build = pf_composition_build(slot->composition);
+    if (!slot->turn)
+        share_text(cache, build);
     bool changed = !slot->stamp || !g_str_equal(slot->stamp->hash.hex, build->hash.hex);
     if (changed)
         update_stamp(cache, slot, &build->hash);
