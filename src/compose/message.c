@@ -85,11 +85,13 @@ static void add_block(GString *out, const cJSON *block)
 
 static void add_content(GString *out, const cJSON *content)
 {
+    if (!content)
+        return;
     if (cJSON_IsString(content))
         g_string_append(new_line(out), content->valuestring);
     else if (cJSON_IsObject(content))
         add_block(out, content);
-    else if (content)
+    else
         for (const cJSON *item = content->child; item; item = item->next)
             add_content(out, item);
 }

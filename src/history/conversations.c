@@ -8,7 +8,7 @@
 
 #define HOUR_MS 3600000
 #define LOG_BYTES ((int64_t)(4 * PF_MIB))
-#define LOG_BYTES_LEFT (128 * 1024) /* the next command reads all of it */
+#define LOG_BYTES_LEFT (PF_MIB / 8) /* the next command reads all of it */
 /* The limits are applied after this much growth, in which a new conversation counts as 16 KiB. */
 #define GROWTH_BETWEEN_TRIMS ((int64_t)(4 * PF_MIB))
 #define NEW_CONVERSATION_BYTES 16384

@@ -18,7 +18,7 @@ WITHOUT_KEEPER = "d1e592e"  # the last commit that had none
 
 
 def released(commit=RELEASE):
-    """The program of the last release, or of another commit, built from the repository's history."""
+    """The program of a commit, by default the last release, built from the repository's history."""
     folder = ROOT / "build-tools" / commit
     if not (folder / "stage/bin/prismfacet").exists():
         folder.mkdir(parents=True, exist_ok=True)
