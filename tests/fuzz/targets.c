@@ -181,7 +181,7 @@ static PfService *chat_service(void)
 static void read_answers(PfAsk *ask, size_t size)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    for (PfAnswerPiece piece; (piece = pf_ask_read(ask, size)).line; pf_unref(piece.line)) {
+    for (PfAnswerPiece piece; (piece = pf_ask_read(ask, size, NULL)).line; pf_unref(piece.line)) {
         g_string_append_len(line, piece.bytes, (gssize)piece.size);
         if (!g_str_has_suffix(line->str, "\n"))
             continue;
