@@ -1,7 +1,7 @@
 executable('floor', 'bench/floor.c', dependencies: dependency('fuse3'), build_by_default: false)
 
 cmocka = dependency('cmocka', required: false, disabler: true)
-foreach name : ['text', 'json', 'nodes', 'rules', 'conditions', 'matcher', 'fresh', 'network', 'compose', 'state', 'history', 'retention', 'lastgood']
+foreach name : ['text', 'json', 'nodes', 'rules', 'conditions', 'matcher', 'fresh', 'network', 'compose', 'state', 'history', 'retention', 'lastgood', 'vault']
   test(
     name,
     executable(

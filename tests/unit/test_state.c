@@ -18,7 +18,7 @@ static void an_idle_session_expires_and_is_not_an_empty_message(void **state)
     pf_sleep(PF_SESSION_LIFE / 2);
     pf_sessions_expire(sessions);
     pf_auto(PfText) kept = pf_session_bytes(sessions, key, PF_TURN_MESSAGE, NULL);
-    assert_ptr_equal(kept, message);
+    assert_true(pf_text_equal(kept, message));
 
     g_autoptr(GError) error = NULL;
     pf_sleep(PF_SESSION_LIFE + PF_SECOND);
