@@ -54,7 +54,7 @@ void pf_conversations_close(PfHistory *history)
     g_autofree char *log = g_strconcat(history->conversations_path, "-wal", NULL);
     struct stat st;
     if (pf_db_times_opened(db) && !history->erased_conversations && stat(log, &st) == 0 &&
-        st.st_size < LOG_BYTES_LEFT) {
+        (size_t)st.st_size < LOG_BYTES_LEFT) {
         pf_db_begin(db, PF_DB_READ);
         sqlite3_stmt *any = pf_db_query(db, "SELECT 1", "");
         if (any)
