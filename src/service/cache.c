@@ -33,6 +33,7 @@ struct PfSlot {
     PfTally *tally;
     bool apart;
     _Atomic size_t weight;
+    atomic_bool for_reader; /* the build under way is */
 
     pthread_mutex_t
         building; /* guards all below; held for a whole build, which its waiters share */
@@ -237,14 +238,26 @@ static PfPrompt *update(Refresh *refresh, const PfSnapshot *snapshot, PfSlot *sl
     return pf_ref(slot->prompt);
 }
 
+/* A build that no reader asked for is waited for, or a report would show what came before it. */
+static bool try_to_build(PfSlot *slot)
+{
+    for (int64_t end = pf_now() + PF_SECOND; pthread_mutex_trylock(&slot->building) != 0;
+         pf_sleep(PF_MS))
+        if (slot->for_reader || pf_now() > end)
+            return false;
+    return true;
+}
+
 static PfPrompt *attempt(Refresh *refresh, const PfSnapshot *snapshot, PfSlot *slot,
                          const PfPrompt *base, GError **error)
 {
     if (refresh->run == PF_RUN_ALL)
         pthread_mutex_lock(&slot->building);
-    else if (pthread_mutex_trylock(&slot->building) != 0)
+    else if (!try_to_build(slot))
         return pf_slot_last_prompt(slot);
+    slot->for_reader = refresh->run == PF_RUN_ALL;
     PfPrompt *prompt = update(refresh, snapshot, slot, base, error);
+    slot->for_reader = false;
     pthread_mutex_unlock(&slot->building);
     return prompt;
 }

@@ -26,7 +26,7 @@ size_t pf_slot_weight(const PfSlot *slot);
 PfPrompt *pf_slot_last_prompt(PfSlot *slot);
 
 /*
- * The slot's current prompt. Unless `run` is PF_RUN_ALL, it does not wait for a build under way,
+ * The slot's current prompt. Unless `run` is PF_RUN_ALL, it does not wait for a reader's build,
  * and may give NULL with no error.
  */
 PfPrompt *pf_cache_refresh(PfCache *cache, PfSlot *slot, PfRunPolicy run, GError **error);

@@ -42,8 +42,9 @@ PfPrompt *pf_lookout_prompt(PfLookout *lookout, const char *agent)
     PfCache *cache = lookout->service->cache;
     pf_lru_remove(lookout->unread, agent);
     pf_auto(PfSlot) slot = pf_cache_slot(cache, agent);
-    PfPrompt *prompt = pf_cache_refresh(cache, slot, PF_RUN_DECLARED, NULL);
-    return prompt ? prompt : pf_cache_refresh(cache, slot, PF_RUN_ALL, NULL);
+    g_autoptr(GError) error = NULL;
+    PfPrompt *prompt = pf_cache_refresh(cache, slot, PF_RUN_DECLARED, &error);
+    return prompt || error ? prompt : pf_cache_refresh(cache, slot, PF_RUN_ALL, NULL);
 }
 
 PfPrompt *pf_lookout_unread_prompt(PfLookout *lookout, const char *agent)

@@ -51,13 +51,15 @@ def test_a_temporary_file_that_is_renamed_while_open_keeps_its_later_writes(site
     assert site.stored_rules() == {"role:developer": ["prompts/b.md", "prompts/c.md"]}
 
 
-@pytest.mark.parametrize("removal", ["rm ada/sessions/s/message", "rm -r ada/sessions/s"])
-def test_a_write_after_rm_does_not_bring_the_session_back(site, rules, removal):
+@pytest.mark.parametrize("removal, left", [("rm ada/sessions/s/message", ["s"]),
+                                           ("rm -r ada/sessions/s", [])])
+def test_a_write_after_rm_does_not_bring_the_turn_back(site, rules, removal, left):
     site.turn("ada", "s", "First")
     with open(site.mnt / "ada/sessions/s/message", "wb", buffering=0) as message:
         site.sh(removal)
         message.write(b"Second")
-    assert os.listdir(site.mnt / "ada/sessions") == []
+    assert os.listdir(site.mnt / "ada/sessions") == left
+    assert not (site.mnt / "ada/sessions/s/SYSTEM.md").exists()
 
 
 def test_fsync_stores_a_rule_or_says_why_not(site, rules):

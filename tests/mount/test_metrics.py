@@ -90,6 +90,7 @@ def test_problems_are_counted_past_those_that_the_status_lists(site):
 def test_a_new_daemon_counts_from_zero_and_tells_of_the_restart(site):
     site.mount()
     site.read("ada")
+    assert metrics(site)["prompts_served_total"] == 1
     site.crash()
     found = metrics(site)
     assert (found["daemon_restarts_total"], found["prompts_served_total"]) == (1, 0)

@@ -59,6 +59,5 @@ def test_the_last_good_form_stands_in_for_a_broken_input(site, served, name):
     site.write(name, "{")
     site.mount()
     assert site.read("ada") == served[-2][1]
-    served.append(served[-2])  # the old record names no reader
     assert site.turn("ada", "chat", "second") == served[-1][1]
     assert name.split("/")[-1] in problems_of(site)
