@@ -40,8 +40,9 @@ struct PfSlot {
     PfComposition *composition;
     PfPast *past;
     PfStamp *stamp;
-    pthread_mutex_t lock; /* `prompt` is set under this too, so either will do for reading it */
+    pthread_mutex_t lock; /* the next two are set under this too, so either will do for reading */
     PfPrompt *prompt;
+    GError *failure; /* of the last build, or NULL */
 };
 
 /* One call of pf_cache_refresh(). */
@@ -86,6 +87,7 @@ static void slot_clear(void *data)
     pf_unref(slot->composition);
     pf_unref(slot->stamp);
     pf_unref(slot->prompt);
+    g_clear_error(&slot->failure);
 }
 
 PfSlot *pf_slot_new(const char *agent, const char *session, uid_t uid, PfTurn *turn, PfTally *tally,
@@ -248,15 +250,32 @@ static bool try_to_build(PfSlot *slot)
     return true;
 }
 
+static PfPrompt *last_result(PfSlot *slot, GError **error)
+{
+    PF_LOCK(&slot->lock);
+    if (!slot->failure)
+        return pf_ref(slot->prompt);
+    g_propagate_error(error, g_error_copy(slot->failure));
+    return NULL;
+}
+
 static PfPrompt *attempt(Refresh *refresh, const PfSnapshot *snapshot, PfSlot *slot,
                          const PfPrompt *base, GError **error)
 {
     if (refresh->run == PF_RUN_ALL)
         pthread_mutex_lock(&slot->building);
     else if (!try_to_build(slot))
-        return pf_slot_last_prompt(slot);
+        return last_result(slot, error);
     slot->for_reader = refresh->run == PF_RUN_ALL;
-    PfPrompt *prompt = update(refresh, snapshot, slot, base, error);
+    GError *failure = NULL;
+    PfPrompt *prompt = update(refresh, snapshot, slot, base, &failure);
+    if (failure || (prompt && slot->failure)) {
+        PF_LOCK(&slot->lock);
+        g_clear_error(&slot->failure);
+        slot->failure = failure ? g_error_copy(failure) : NULL;
+    }
+    if (failure)
+        g_propagate_error(error, failure);
     slot->for_reader = false;
     pthread_mutex_unlock(&slot->building);
     return prompt;
