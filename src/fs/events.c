@@ -167,8 +167,7 @@ static uint64_t find_node(PfEvents *events, const PfRequest *folder, const PfPla
         const PfVersion *version = g_hash_table_lookup(events->versions, place->agent);
         if (id || !version)
             return id;
-        PfNode *node = pf_node_look_up(nodes, folder->node, place, version, st, NULL);
-        return node ? pf_node_id(node) : 0;
+        return pf_node_look_up(nodes, folder->node, place, version, st, NULL);
     }
     uint64_t id = g_ascii_strtoull(place->name + strlen(events->proof), NULL, 10);
     return g_hash_table_contains(events->touched, &id) ? 0 : pf_node_look_up_id(nodes, id, st);

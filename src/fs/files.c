@@ -173,8 +173,9 @@ static void create_file(fuse_req_t req, fuse_ino_t parent, const char *name, mod
                                      .entry_timeout = place.session ? PF_FOREVER : 0};
     pf_auto(PfVersion) empty = pf_view_nothing(&place, NULL);
     g_autoptr(GError) error = NULL;
-    PfNode *node = pf_node_look_up(fs->nodes, request.node, &place, empty, &entry.attr, &error);
-    entry.ino = node ? pf_node_id(node) : 0;
+    entry.ino = pf_node_look_up(fs->nodes, request.node, &place, empty, &entry.attr, &error);
+    char own_name[PF_FILE_NAME_MAX + 1];
+    pf_auto(PfNode) node = pf_node_get(fs->nodes, entry.ino, &(PfPlace){0}, own_name);
     pf_auto(PfHandle) handle =
         node ? pf_handle_new(&place, entry.ino, (PfContent){.draft = pf_ref(draft)}, &error) : NULL;
     if (!handle) {

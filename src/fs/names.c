@@ -38,12 +38,11 @@ static void look_up(fuse_req_t req, fuse_ino_t parent, const char *name)
     struct fuse_entry_param entry = {.attr_timeout = PF_FOREVER,
                                      .entry_timeout = version ? 0 : PF_FOREVER};
     g_clear_error(&error);
-    PfNode *node = pf_node_look_up(fs->nodes, request.node, &place, version, &entry.attr, &error);
-    if (!node) {
+    entry.ino = pf_node_look_up(fs->nodes, request.node, &place, version, &entry.attr, &error);
+    if (!entry.ino) {
         pf_reply(req, "find", &place, error);
         return;
     }
-    entry.ino = pf_node_id(node);
     if (version)
         pf_lookups_remember(fs->lookups, &place, entry.ino, version);
     /* The daemon that gets the OPEN may have only the bytes. */

@@ -287,8 +287,8 @@ static void set_version(PfNode *node, const PfVersion *version)
     node->facts->size = version->size;
 }
 
-PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
-                        const PfVersion *version, struct stat *st, GError **error)
+uint64_t pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
+                         const PfVersion *version, struct stat *st, GError **error)
 {
     PF_LOCK(&nodes->lock);
     PfNode *node = find(nodes, parent, place->name);
@@ -298,7 +298,7 @@ PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
         node = NULL;
     }
     if (!node && !(node = add(nodes, parent, place, error)))
-        return NULL;
+        return 0;
     if (changed)
         node->facts->changed = pf_wall_time();
     if (version)
@@ -308,7 +308,7 @@ PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
     node->facts->lookups++;
     touch(nodes, node);
     fill_stat(nodes, node, st);
-    return node;
+    return node->id;
 }
 
 void pf_node_forget(PfNodes *nodes, uint64_t id, uint64_t lookups)

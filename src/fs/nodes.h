@@ -34,12 +34,13 @@ PfNode *pf_node_get(PfNodes *nodes, uint64_t id, PfPlace *place, char name[PF_FI
 uint64_t pf_node_id(const PfNode *node);
 
 /*
- * Finds or makes the node for `place` at `version`, which is NULL for a folder. The node stays
- * until pf_node_forget() has been called for each such lookup. Fails if the caller is a member of
- * the group, and the kernel holds on to twice the limit of nodes that were made for that member.
+ * Finds or makes the node for `place` at `version`, which is NULL for a folder, and returns its id
+ * or 0. The node stays until pf_node_forget() has been called for each such lookup. Fails if the
+ * caller is a member of the group, and the kernel holds on to twice the limit of nodes that were
+ * made for that member.
  */
-PfNode *pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
-                        const PfVersion *version, struct stat *st, GError **error);
+uint64_t pf_node_look_up(PfNodes *nodes, PfNode *parent, const PfPlace *place,
+                         const PfVersion *version, struct stat *st, GError **error);
 void pf_node_forget(PfNodes *nodes, uint64_t id, uint64_t lookups);
 
 /* Returns whether the node has a writer. */

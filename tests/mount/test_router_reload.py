@@ -112,10 +112,11 @@ def test_many_replacements_under_busy_readers_fail_no_read_and_leak_nothing(site
 
     shutil.copy(builds[0], router)
     assert site.read("ada") == "B\n"
+    churn(20)  # the first busy reads open the state's files, and grow the heap and caches once
     before = counts()
-    churn(20)  # the first busy reads grow the heap and the database's cache once
     memory = pss_kib(pid)
     churn(scale(200, 1000))
     assert problems(site) == ""
-    wait_until(lambda: counts() == before, 30, f"descriptors and helpers to be {before}")
+    wait_until(lambda: all(now <= then for now, then in zip(counts(), before)), 30,
+               f"descriptors and helpers to be at most {before}")
     wait_until(lambda: SANITIZED or pss_kib(pid) < memory + 2048, 30, "memory to be given back")

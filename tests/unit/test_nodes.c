@@ -51,8 +51,7 @@ static uint64_t look_up(Table *table, uint64_t parent, const char *name, const c
         .uid = table->uid, .kind = text ? PF_KIND_PROMPT : PF_KIND_AGENT, .name = name};
     pf_auto(PfVersion) version = text ? pf_version_new(text_of(text)) : NULL;
     pf_auto(PfNode) folder = get(table, parent);
-    PfNode *node = pf_node_look_up(table->nodes, folder, &place, version, &table->st, NULL);
-    return node ? pf_node_id(node) : 0;
+    return pf_node_look_up(table->nodes, folder, &place, version, &table->st, NULL);
 }
 
 static uint64_t look_up_numbered(Table *table, int number)
