@@ -105,13 +105,16 @@ def test_what_agents_are_served_now_outlasts_keep_mib_and_is_a_problem(site, tur
 def test_a_prompt_that_left_the_cache_is_not_recorded_again(site, source):
     source.write_text("x" * MIB)
     site.mount()
-    builds = []
-    for _ in range(3):
+
+    def builds_again_and_spools_nothing():
+        before = site.status()["counters"]["builds"]
+        spooled = 0
         for i in range(20):
             site.read(f"unknown{i}")
-        spooled = (site.state / "history-2.spool").stat().st_size
-        builds.append(site.status()["counters"]["builds"])
-    assert builds[2] > builds[1] and not spooled
+            spooled += (site.state / "history-2.spool").stat().st_size
+        return site.status()["counters"]["builds"] > before and not spooled
+    # Each prompt is offered once more when the daemon first looks for other writers.
+    wait_until(builds_again_and_spools_nothing, 60)
 
 
 def test_a_live_session_does_not_put_forgotten_text_back(site, source):
