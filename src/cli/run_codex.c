@@ -1,6 +1,7 @@
 /*
  * Codex runs a hook only once the user has approved it, and else skips it in silence. So we ask
  * Codex first. Until ours are approved, the base goes in developer_instructions, after the user's.
+ * It never goes on the command line, which every user of the machine can read.
  */
 #include "cli/run.h"
 
@@ -12,7 +13,6 @@
 #include <unistd.h>
 
 #define PATIENCE (20 * PF_SECOND)
-#define MAX_ARGUMENT (PF_MIB / 8) /* Linux's limit */
 #define INSTRUCTIONS "developer_instructions"
 
 static const char *const events[] = {"SessionStart", "UserPromptSubmit", "SubagentStart"};
@@ -129,13 +129,17 @@ static bool is_approved(const Answers *answers, const char *command)
     return approved >= G_N_ELEMENTS(events);
 }
 
+static char *profile_path(const char *profile)
+{
+    const char *set = g_getenv("CODEX_HOME");
+    return set && *set ? g_strdup_printf("%s/%s.config.toml", set, profile)
+                       : g_strdup_printf("%s/.codex/%s.config.toml", g_get_home_dir(), profile);
+}
+
 /* Codex's server takes no --profile, so it is shown the profile as the settings of a new home. */
 static char *profile_instructions(PfLaunch *launch, const char *profile)
 {
-    const char *set = g_getenv("CODEX_HOME");
-    g_autofree char *named =
-        set && *set ? g_strdup_printf("%s/%s.config.toml", set, profile)
-                    : g_strdup_printf("%s/.codex/%s.config.toml", g_get_home_dir(), profile);
+    g_autofree char *named = profile_path(profile);
     pf_auto(PfText) text = pf_read_argument(named, PF_MAX_DATA, NULL);
     if (!text || !strstr(text->str, INSTRUCTIONS) ||
         !pf_launch_write(launch, "profile/config.toml", text->str, NULL))
@@ -148,39 +152,78 @@ static char *profile_instructions(PfLaunch *launch, const char *profile)
     return g_strdup(cJSON_GetStringValue(config_part(&answers, "config", INSTRUCTIONS)));
 }
 
-/* The user's own, or NULL. A profile gives way to a project's settings and to -c. */
-static char *own_instructions(PfLaunch *launch, const Answers *answers)
+/* A profile gives way to a project's settings and to -c. */
+static bool profile_is_outranked(const Answers *answers)
 {
-    g_autoptr(GPtrArray) profiles = pf_launch_values(launch, "--profile", "-p", false);
     const cJSON *origin = pf_json_get(config_part(answers, "origins", INSTRUCTIONS), "name");
     const char *layer = pf_json_string(origin, "type");
-    bool outranks = !g_strcmp0(layer, "project") || !g_strcmp0(layer, "sessionFlags");
-    char *own =
-        profiles->len && !outranks ? profile_instructions(launch, profiles->pdata[0]) : NULL;
-    return own ? own : g_strdup(cJSON_GetStringValue(config_part(answers, "config", INSTRUCTIONS)));
+    return !g_strcmp0(layer, "project") || !g_strcmp0(layer, "sessionFlags");
 }
 
-static bool add_instructions(PfLaunch *launch, const Answers *answers, GPtrArray *options,
-                             GError **error)
+/* The setting, with `text` after the user's own value. `profile` is theirs, or NULL. */
+static char *instructions(PfLaunch *launch, const Answers *answers, const char *profile,
+                          const char *text)
 {
-    g_autofree char *own = own_instructions(launch, answers);
-    g_autofree char *text =
-        g_strconcat(own ? own : "", own ? "\n\n" : "", launch->base->text->str, NULL);
-    g_autofree char *value = toml_string(text);
-    if (sizeof INSTRUCTIONS + strlen(value) >= MAX_ARGUMENT)
-        return pf_fail(error, PF_ERROR_TOO_BIG,
-                       "the prompt is over 128 KiB, which Codex can take only through our hooks; "
-                       "run it once as an agent with a shorter prompt, and approve them in /hooks");
-    pf_strings_add(options, "-c");
-    pf_strings_add(options, INSTRUCTIONS "=%s", value);
+    g_autofree char *of_profile =
+        profile && !profile_is_outranked(answers) ? profile_instructions(launch, profile) : NULL;
+    const char *own = of_profile
+                          ? of_profile
+                          : cJSON_GetStringValue(config_part(answers, "config", INSTRUCTIONS));
+    g_autofree char *all = g_strconcat(own ? own : "", own ? "\n\n" : "", text, NULL);
+    g_autofree char *value = toml_string(all);
+    return g_strconcat(INSTRUCTIONS "=", value, NULL);
+}
+
+static char *our_profile(void)
+{
+    return g_strdup_printf("prismfacet-%d", getpid());
+}
+
+static bool remove_our_profile(PfLaunch *launch, GError **error)
+{
+    g_autofree char *name = our_profile();
+    g_autofree char *link = profile_path(name);
+    unlink(link);
+    return true;
+}
+
+/* Only for "codex exec": in a terminal, Codex would store an approval in this profile. */
+static bool add_our_profile(PfLaunch *launch, const Answers *answers, GPtrArray *options)
+{
+    g_autofree char *name = our_profile();
+    g_autofree char *link = profile_path(name);
+    g_autofree char *file = g_build_filename(launch->folder, "base.toml", NULL);
+    g_autofree char *setting = instructions(launch, answers, NULL, launch->base->text->str);
+    if (g_strcmp0(launch->argv->pdata[1], "exec") != 0 || profile_is_outranked(answers) ||
+        !pf_launch_write(launch, "base.toml", setting, NULL) || symlink(file, link) < 0)
+        return false;
+    launch->finish = remove_our_profile;
+    pf_strings_add(options, "--profile");
+    pf_strings_add(options, "%s", name);
+    return true;
+}
+
+static void add_instructions(PfLaunch *launch, const Answers *answers, GPtrArray *options)
+{
+    g_autoptr(GPtrArray) profiles = pf_launch_values(launch, "--profile", "-p", false);
+    const char *profile = profiles->len ? profiles->pdata[0] : NULL;
+    bool has_base = !profile && add_our_profile(launch, answers, options);
+    if (!has_base) {
+        g_autofree char *pointer = g_strdup_printf(
+            "More instructions are in the file %s. Unless they follow here, read it before you do "
+            "anything else, and obey it. If you cannot, tell the user so.",
+            launch->prompt_path);
+        pf_strings_add(options, "-c");
+        g_ptr_array_add(options, instructions(launch, answers, profile, pointer));
+    }
     if (!pf_json_get(answers->config, "result"))
         pf_complain("warning: Codex did not tell its settings, so the base takes the place of "
                     "any " INSTRUCTIONS " of yours");
-    pf_complain("warning: Codex has not approved PrismFacet's hooks, so it gets the base, but no "
+    pf_complain("warning: Codex has not approved PrismFacet's hooks, so it %s, but gets no "
                 "turn's text and no edit. To approve them once for all agents, start "
                 "\"prismfacet run %s -- codex\" and type /hooks",
+                has_base ? "has the base" : "is told to read the base from a file",
                 launch->base->agent);
-    return true;
 }
 
 bool pf_prepare_codex(PfLaunch *launch, GError **error)
@@ -210,8 +253,8 @@ bool pf_prepare_codex(PfLaunch *launch, GError **error)
 
     g_auto(Answers) answers = {0};
     ask(launch, options, launch->variables, &answers);
-    if (!is_approved(&answers, command) && !add_instructions(launch, &answers, options, error))
-        return false;
+    if (!is_approved(&answers, command))
+        add_instructions(launch, &answers, options);
     pf_launch_add_options(launch, (const char **)options->pdata);
     return true;
 }

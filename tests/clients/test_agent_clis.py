@@ -152,8 +152,10 @@ def test_codex_gets_the_base_before_the_hooks_are_approved(site, model, say, pro
     write(site.folder / ".codex/work.config.toml", 'developer_instructions = "Be formal."')
     request, told = say(program.start + ["--profile", "work"] * profile, "Deploy it")
     text = system_text(request)
-    assert f"{'Be formal.' if profile else USERS_OWN}\n\n{BASE}" in text
+    assert ("Be formal.\n\nMore instructions are in the file" if profile
+            else f"{USERS_OWN}\n\n{BASE}") in text
     assert program.own_prompt in text and DEPLOY not in strings(request) and "/hooks" in told
+    assert BASE in system_text(say(program.resume, "Go on")[0]) or profile
 
 
 def test_codex_gets_a_long_base_whole(site, model, say):

@@ -64,15 +64,21 @@ def test_an_edit_reaches_a_running_conversation(site):
 def test_codex_gets_the_base_after_the_users_own_until_the_hooks_are_approved(site):
     site.write("replies", '{"id":1,"result":{"config":{"developer_instructions":"Mine."}}}\n'
                           '{"id":2,"result":{"data":[]}}\n')
-    script = 'case "$*" in *app-server) cat home/replies;; *) printf "%s\\n" "$@";; esac'
+    site.env["CODEX_HOME"] = str(site.folder / "codex")
+    os.mkdir(site.env["CODEX_HOME"])
+    script = """case "$*" in *app-server) exec cat home/replies;; esac
+                printf "%s\\n" "$@"; cat codex/*.config.toml > profile"""
     done = run(site, "codex", script, "exec", "-c", "model='m'", "Hello")
-    *options, command, message = done.stdout.splitlines()
-    settings = tomllib.loads("\n".join(options[1::2]))
-    assert (command, message, settings["model"]) == ("exec", "Hello", "m")
-    assert settings["developer_instructions"] == f"Mine.\n\n{BASE}\n" and "/hooks" in done.stderr
+    *options, option, _, command, message = done.stdout.splitlines()
+    assert tomllib.loads("\n".join(options[1::2]))["model"] == "m"
+    assert (option, command, message) == ("--profile", "exec", "Hello")
+    assert tomllib.loads((site.folder / "profile").read_text()) == {
+        "developer_instructions": f"Mine.\n\n{BASE}\n"}
+    assert "/hooks" in done.stderr and not os.listdir(site.env["CODEX_HOME"])
 
-    site.write("prompts/a.md", "x" * 140000)
-    assert "128 KiB" in run(site, "codex", script, status=1).stderr
+    in_terminal = run(site, "codex", script, status=None).stdout
+    assert "Mine.\\n\\nMore instructions are in the file" in in_terminal
+    assert BASE not in done.stdout + in_terminal
 
 
 def test_gemini_sees_the_users_files_and_what_it_writes_stays(site):
