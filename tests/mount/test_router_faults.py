@@ -246,8 +246,9 @@ def test_no_helper_outlives_the_daemon_even_while_it_hangs(site, kind, end):
     with ThreadPoolExecutor() as pool:
         pool.submit(site.read, "stuck")
         wait_until((site.home / "stuck").exists)
+        helpers = set(descendants(site.pid))  # on a busy machine, its 2 s may be over soon
         assert site.read("ada") == "B\n"
-        helpers = descendants(site.pid)
+        helpers.update(descendants(site.pid))
         assert len(helpers) >= 2
         getattr(site, end)()
     wait_until(lambda: not any(map(is_running, helpers)), what="the helpers to end")
