@@ -11,14 +11,15 @@ typedef struct {
     PfAsk *ask;
 } PfContent;
 
-/* A shared value, immutable once it has an id. */
+/* A shared value, immutable once it has an id, but for the last field. */
 typedef struct {
     uint64_t node;
     PfContent content;
     PfFs *fs;
     PfPin pin;
     uint64_t id;
-    void *cell; /* what the next daemon needs of it */
+    void *cell;                /* what the next daemon needs of it */
+    atomic_bool keeps_listing; /* for one more read from the start, which is a replay */
 } PfHandle;
 
 /* Takes over the references in `content`. Fails if the caller at `place` has too much open. */

@@ -101,7 +101,8 @@ static void read_folder(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset
     PF_REQUEST(request, req, id, info);
     g_autoptr(GError) error = NULL;
     /* A read from the start may follow a rewinddir(), which must show the folder as it is now. */
-    if (!offset && !list_again(&request, info->fh, &error)) {
+    if (!offset && !atomic_exchange(&request.handle->keeps_listing, false) &&
+        !list_again(&request, info->fh, &error)) {
         pf_reply(req, "list", &request.place, error);
         return;
     }

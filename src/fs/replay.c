@@ -36,6 +36,7 @@ static uint64_t handle_of(const PfRequestSlot *slot)
     const struct fuse_setattr_in *change = (const void *)slot->body;
     switch (slot->header.opcode) {
     case FUSE_READ:
+    case FUSE_READDIR:
     case FUSE_WRITE:
     case FUSE_FLUSH:
     case FUSE_FSYNC:
@@ -71,6 +72,9 @@ static bool can_run_again(PfFs *fs, const PfRequestSlot *slot)
         return false;
 
     pf_auto(PfHandle) handle = pf_handle_get(fs->handles, handle_of(slot));
+    /* If this was answered, then its caller goes on in the listing that the handle has now. */
+    if (handle && opcode == FUSE_READDIR && !((const struct fuse_read_in *)slot->body)->offset)
+        handle->keeps_listing = true;
     bool is_change = changes_a_name(opcode) || (handle && pf_handle_is_changed_by(handle, opcode));
     bool was_killed = fs->cause && g_str_has_suffix(fs->cause, "SIGKILL");
     if (!is_change && slot->tries < (was_killed ? MAX_TRIES_WHEN_KILLED : MAX_TRIES))

@@ -66,7 +66,7 @@ def test_codex_gets_the_base_after_the_users_own_until_the_hooks_are_approved(si
                           '{"id":2,"result":{"data":[]}}\n')
     site.env["CODEX_HOME"] = str(site.folder / "codex")
     os.mkdir(site.env["CODEX_HOME"])
-    script = """case "$*" in *app-server) exec cat home/replies;; esac
+    script = """case "$*" in *app-server) read -r question; exec cat home/replies;; esac
                 printf "%s\\n" "$@"; cat codex/*.config.toml > profile"""
     done = run(site, "codex", script, "exec", "-c", "model='m'", "Hello")
     *options, option, _, command, message = done.stdout.splitlines()
